@@ -125,7 +125,7 @@ dist_monitoring_DATA = monitoring/alerts.yml monitoring/dashboard.json monitorin
 	monitoring/rules.yml
 
 EXTRA_DIST = monitoring/rules-test.yml packaging \
-	$(PAGE_FILES) bootstrap conf/pmud.conf tests/e2e tests/harness tests/lab tests/conftest.py setup.cfg \
+	$(PAGE_FILES) bootstrap conf/pmud.conf tests/e2e tests/compat tests/harness tests/lab tests/conftest.py setup.cfg \
 	tests/fuzz/corpus tests/fuzz/fuzz.h tests/fuzz/run.sh tests/soak \
 	tests/bench/__init__.py tests/bench/__main__.py tests/bench/latencies.py \
 	tests/bench/measure.py tests/bench/scale.py tests/bench/versus.py tests/programs/fault.c \
