@@ -2,11 +2,11 @@
 /* The CPU cores' own PMUs. */
 #include <linux/perf_event.h>
 
-#include "core/naming.h"
-#include "perf/family.h"
-#include "perf/generic.h"
-#include "perf/syscall.h"
-#include "perf/vendor.h"
+#include "metrics/naming.h"
+#include "perf/counting/syscall.h"
+#include "perf/event/generic.h"
+#include "perf/event/vendor.h"
+#include "perf/plan/driver.h"
 
 #define CORE_PMUS_MAX 8
 
@@ -187,7 +187,7 @@ static int list(Planner *planner, Strings *events) {
     return r >= 0 && cores.n > 0 ? vendor_list(events) : r;
 }
 
-static const PerfFamily family = {
+static const PerfDriver driver = {
     .defaults = "cycles, instructions",
     .one_name_across_pmus = true,
     .claims = claims,
@@ -199,5 +199,5 @@ static const PerfFamily family = {
 extern const Collector cpu_collector;
 const Collector cpu_collector = {
     .type = {"cpu", (const char *const[]){PERF_KEYS, TARGET_KEYS, NULL}},
-    .parts = {{&perf_source, &family}},
+    .parts = {{&perf_source, &driver}},
 };

@@ -6,11 +6,11 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "base/spelling.h"
 #include "config/options.h"
-#include "core/check.h"
-#include "core/naming.h"
-#include "perf/family.h"
+#include "config/spelling.h"
+#include "metrics/naming.h"
+#include "perf/plan/driver.h"
+#include "sampler/check.h"
 
 #define SEE_LIST "see 'pmud list' for this machine's events"
 
@@ -168,15 +168,15 @@ static Failure *explain(int error) {
 }
 
 static int plan_imc_event(Planner *planner, Draft *draft) {
-    Survey *survey = planner_survey(planner);
+    Discovery *discovery = planner_discovery(planner);
     Domain domain = domain_of_pmu(draft->pmu->name);
 
     if (streq(draft->pmu->name, "trace_imc") ||
-        (domain == THREAD && survey->section->processes.n == 0))
+        (domain == THREAD && discovery->section->processes.n == 0))
         return 0; /* a glob over PMUs matched it */
 
     draft->reach = domain == NEST ? REACH_CHIP : domain == CORE ? REACH_CORE : REACH_AS_SYSFS_SAYS;
-    draft->for_machine = domain != THREAD && survey->section->domains.n > 0;
+    draft->for_machine = domain != THREAD && discovery->section->domains.n > 0;
     draft->traits.sharing = SHARING_PMU;
     draft->traits.never_inherit = true;
     draft->traits.exclusive = domain != NEST;
@@ -186,9 +186,10 @@ static int plan_imc_event(Planner *planner, Draft *draft) {
                                                               .mode = domain_names[domain]})))
         return -ENOMEM;
 
-    if (survey->section->interval < SECOND &&
-        survey_note(survey, "Firmware may refresh these counters only once a second, so rates over "
-                            "a shorter interval jump") < 0)
+    if (discovery->section->interval < SECOND &&
+        discovery_note(discovery,
+                       "Firmware may refresh these counters only once a second, so rates over "
+                       "a shorter interval jump") < 0)
         return -ENOMEM;
     return plan_event(planner, draft);
 }
@@ -318,7 +319,7 @@ static int resolve_domain(Planner *planner, const EventSpec *bundle) {
 }
 
 static int resolve(Planner *planner, const EventSpec *spec) {
-    const SectionConfig *section = planner_survey(planner)->section;
+    const SectionConfig *section = planner_discovery(planner)->section;
     int r = 0, found = 0;
 
     if (spec->form == FORM_BUNDLE)
@@ -347,7 +348,7 @@ static int list(Planner *planner, Strings *events) {
     return list_in_sysfs(planner, events);
 }
 
-static const PerfFamily family = {
+static const PerfDriver driver = {
     .one_name_across_pmus = true,
     .bundles = bundles,
     .check_section = check_section,
@@ -362,5 +363,5 @@ extern const Collector ppc_imc_collector;
 const Collector ppc_imc_collector = {
     .type = {"ppc_imc",
              (const char *const[]){PERF_KEYS, "processes", "max_targets", "domains", NULL}},
-    .parts = {{&perf_source, &family}},
+    .parts = {{&perf_source, &driver}},
 };

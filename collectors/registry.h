@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "core/collector.h"
+#include "sampler/collector.h"
 
 /* NULL-terminated. */
 extern const Collector *const collectors[];

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/arguments.h"
 #include "collectors/registry.h"
-#include "core/channel.h"
+#include "ipc/channel.h"
 #include "web/web.h"
 
 int main(int argc, char **argv) {

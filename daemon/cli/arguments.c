@@ -5,10 +5,10 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "base/address.h"
 #include "base/log.h"
-#include "base/spelling.h"
 #include "cli/commands.h"
+#include "config/address.h"
+#include "config/spelling.h"
 
 #define GO_ON (-1)
 

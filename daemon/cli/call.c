@@ -5,14 +5,14 @@
 
 #include <errno.h>
 
-#include "base/address.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "core/channel.h"
-#include "core/control.h"
+#include "config/address.h"
+#include "ipc/channel.h"
+#include "service/control.h"
 
 #define QUIET_SECONDS 5
-#define PATIENCE_SECONDS 120
+#define TIMEOUT_SECONDS 120
 
 int call_connect(const Invocation *invocation, Error *error) {
     AUTO_FREE char *path = config_control_socket(&invocation->file);
@@ -40,7 +40,7 @@ static bool is_answered(int fd) {
     if (poll(&answer, 1, QUIET_SECONDS * 1000) != 0)
         return true;
     log_info("Waiting for pmud's answer.");
-    return poll(&answer, 1, (PATIENCE_SECONDS - QUIET_SECONDS) * 1000) != 0;
+    return poll(&answer, 1, (TIMEOUT_SECONDS - QUIET_SECONDS) * 1000) != 0;
 }
 
 int call_command(int fd, const char *command, Buffer *document, Error *error) {
@@ -49,7 +49,7 @@ int call_command(int fd, const char *command, Buffer *document, Error *error) {
 
     bool sent = send(fd, command, strlen(command), MSG_NOSIGNAL) >= 0;
     if (sent && !is_answered(fd))
-        return refuse(error, "pmud has not answered for %d seconds", PATIENCE_SECONDS);
+        return refuse(error, "pmud has not answered for %d seconds", TIMEOUT_SECONDS);
     if (!sent || datagram_receive(fd, answer, sizeof(answer) - 1, 0, &file) < 0)
         return refuse(error, "pmud closed the connection without an answer");
     if (answer[0] != CONTROL_OK)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "base/json.h"
 #include "cli/commands.h"
-#include "core/json.h"
 
 /* The subcommands' end of the control socket. */
 

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "core/check.h"
+#include "sampler/check.h"
 
 Config *invocation_config(const Invocation *invocation) {
     Config *config = NULL;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/load.h"
-#include "core/collector.h"
+#include "sampler/collector.h"
 
 /* The subcommands. Each logs its own errors, and returns the exit status. */
 

@@ -6,13 +6,13 @@
 #include "cli/call.h"
 #include "cli/report.h"
 #include "cli/trial.h"
-#include "core/documents.h"
-#include "perf/diagnose.h"
+#include "perf/counting/diagnose.h"
+#include "service/documents.h"
 
 /* Whatever the configuration says; long enough to find that an event never gets a counter. */
 #define TRIAL_INTERVAL SECOND
 /* For an event that has neither counted nor failed by then. */
-#define PATIENCE (8 * SECOND)
+#define TIMEOUT (8 * SECOND)
 
 static bool is_undecided(const Sampler *sampler) {
     const EventStatus *status;
@@ -31,7 +31,7 @@ static int examine(Config *config, const Collector *const *collectors, json_t **
     FOREACH(section, config->sections, config->n_sections)
         section->interval = TRIAL_INTERVAL;
     int r = trial_run(&trial, config, collectors);
-    for (usec_t end = now_usec() + PATIENCE;
+    for (usec_t end = now_usec() + TIMEOUT;
          r >= 0 && is_undecided(trial.sampler) && now_usec() < end;)
         r = trial_step(&trial, SECOND);
     if (r >= 0 && !(*ret = describe_status(trial.sampler)))

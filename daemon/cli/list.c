@@ -18,17 +18,17 @@ static bool is_asked_for(const char *pattern, const char *event) {
 
 static int list_collector(const Invocation *invocation, const Config *config,
                           const Collector *collector, Buffer *out) {
-    Survey survey = {config, &(SectionConfig){.type = &collector->type}, invocation->collectors,
-                     .pattern = invocation->arguments[0]};
+    Discovery discovery = {config, &(SectionConfig){.type = &collector->type},
+                           invocation->collectors, .pattern = invocation->arguments[0]};
     AUTO_STRINGS Strings events = {0};
     int r = 0;
 
     FOREACH(part, collector->parts, collector_n_parts(collector))
         if (r >= 0 && part->ops->list)
-            r = part->ops->list(part->family, &survey, &events);
-    FOREACH(note, survey.notes.items, survey.notes.n)
+            r = part->ops->list(part->driver, &discovery, &events);
+    FOREACH(note, discovery.notes.items, discovery.notes.n)
         log_warning("%s.", *note);
-    strings_done(&survey.notes);
+    strings_done(&discovery.notes);
 
     FOREACH(event, events.items, events.n)
         if (is_asked_for(invocation->arguments[0], *event))

@@ -2,8 +2,8 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/trial.h"
-#include "web/counters.h"
-#include "web/exposition.h"
+#include "web/render/counters.h"
+#include "web/render/exposition.h"
 
 static int take_view(Sampler *sampler, View **ret) {
     SnapshotInfo info;

@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "base/signals.h"
 #include "cli/call.h"
-#include "core/control.h"
+#include "service/control.h"
 
 /* As in a shell. */
 #define EXIT_CANNOT_RUN 126

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/log.h"
 #include "cli/call.h"
-#include "core/control.h"
+#include "service/control.h"
 
 int command_reload(const Invocation *invocation) {
     Error error = {0};

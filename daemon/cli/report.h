@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "base/json.h"
 #include "cli/screen.h"
-#include "core/json.h"
 
 /* What `status` and `doctor` share in showing the document of describe_status(). */
 

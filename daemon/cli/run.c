@@ -6,15 +6,15 @@
 #include "base/signals.h"
 #include "base/timer.h"
 #include "cli/commands.h"
-#include "core/control.h"
-#include "core/documents.h"
-#include "core/frontend.h"
-#include "core/notify.h"
-#include "core/reload.h"
-#include "perf/catalog.h"
+#include "perf/event/catalog.h"
+#include "service/control.h"
+#include "service/documents.h"
+#include "service/frontend.h"
+#include "service/notify.h"
+#include "service/reload.h"
 
 /* A stop gives up on the workers when none has finished anything for this long. */
-#define STOP_PATIENCE (5 * SECOND)
+#define STOP_TIMEOUT (5 * SECOND)
 #define FAILED_PASSES_TOLERATED 10
 
 typedef struct Daemon {
@@ -31,7 +31,7 @@ typedef struct Daemon {
 static void on_settled(void *userdata) {
     Daemon *daemon = userdata;
 
-    (void)malloc_trim(0); /* what the surveys used */
+    (void)malloc_trim(0); /* what the discoveries used */
     reloader_settled(daemon->reloader);
     if (!TAKE(daemon->announced, true))
         log_info("Ready.");
@@ -149,13 +149,13 @@ static void wait_for_workers(Daemon *daemon) {
 
         if (TAKE(left, pending) != pending)
             progress_at = now;
-        if (now - progress_at > STOP_PATIENCE) {
+        if (now - progress_at > STOP_TIMEOUT) {
             log_warning("A call into the kernel does not return; stopping without it.");
             return;
         }
         if (now - told_at > SECOND) {
             told_at = now;
-            notify_stopping(left, 2 * STOP_PATIENCE);
+            notify_stopping(left, 2 * STOP_TIMEOUT);
         }
         if (sd_event_run(daemon->loop, SECOND) < 0)
             return;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "core/sampler.h"
+#include "sampler/sampler.h"
 
 /* A sampler that runs for a moment inside a subcommand. Start from {0}. */
 typedef struct Trial {

@@ -3,9 +3,9 @@
 
 #include <strings.h>
 
-#include "base/address.h"
 #include "base/cpuset.h"
-#include "base/spelling.h"
+#include "config/address.h"
+#include "config/spelling.h"
 #include "config/values.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_-."

@@ -14,7 +14,7 @@
 #include "config/load.h"
 
 #define QUIET_TIME (500 * MSEC)
-#define WRITER_PATIENCE (10 * SECOND)
+#define WRITER_TIMEOUT (10 * SECOND)
 #define LINKS_MAX 40
 
 #define NAME_CHANGES (IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO)
@@ -208,7 +208,7 @@ static bool is_being_written(const Watch *watch, bool patient) {
 
 static int on_quiet(sd_event_source *timer, uint64_t due, void *userdata) {
     Watch *watch = userdata;
-    bool patient = due < watch->last_event + WRITER_PATIENCE;
+    bool patient = due < watch->last_event + WRITER_TIMEOUT;
 
     if (is_being_written(watch, patient)) {
         if (!patient && !TAKE(watch->warned, true))

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/binding.h"
 
-#include "core/naming.h"
+#include "metrics/naming.h"
 
 static size_t places_of(const PlannedEvent *event, WorkloadKind kind) {
-    return event->failure || event->scope != kind ? 0 : event->placement->n_places;
+    return event->failure || event->scope != kind ? 0 : event->cpu_map->n_places;
 }
 
 static int attach_times(Feed *feed, Source *source, const PlannedEvent *event,
@@ -40,7 +40,7 @@ static void set_states(Feed *feed) {
 
 static void carry(Feed *feed) {
     const Counter *counter = counter_of(&feed->lease);
-    Reading total = counter->tally.total, seen = TAKE(feed->seen, total);
+    Reading total = counter->accumulator.total, seen = TAKE(feed->seen, total);
     Reading delta = {total.value - seen.value, total.enabled - seen.enabled,
                      total.running - seen.running};
     Series *series = feed->value.series;
@@ -49,7 +49,7 @@ static void carry(Feed *feed) {
         series->total.value += TAKE(delta.value, 0);
     if (series)
         series_add(series, delta);
-    input_hold_back(&feed->value, counter->tally.unscaled.enabled);
+    input_hold_back(&feed->value, counter->accumulator.unscaled.enabled);
     if (feed->running.series) {
         series_add(feed->enabled.series, (Reading){.value = delta.enabled});
         series_add(feed->running.series, (Reading){.value = delta.running});
@@ -67,7 +67,7 @@ static int feed_attach(Feed *feed, const Binding *binding, const PlannedEvent *e
                      &source->metrics, binding->kind != WORKLOAD_MACHINE};
     AUTO_BUFFER Buffer labels = {0};
 
-    feed->seen = counter_of(&feed->lease)->tally.total;
+    feed->seen = counter_of(&feed->lease)->accumulator.total;
     if (traits->gauge)
         feed->seen.value = 0;
     labels_join(&labels, binding->workload->labels);
@@ -121,7 +121,7 @@ int binding_new(Source *source, const Plan *plan, Workload *workload, const Roun
     FOREACH(event, plan->events, plan->n_events)
         for (size_t i = 0; i < places_of(event, workload->kind); i++) {
             int r = feed_init(&binding->feeds[binding->n_feeds++], binding, event,
-                              &event->placement->places[i], round);
+                              &event->cpu_map->places[i], round);
             if (r < 0)
                 return r;
         }
@@ -136,7 +136,7 @@ size_t binding_cost(const Plan *plan, const Workload *workload) {
         size_t places = places_of(event, workload->kind);
         if (places == 0)
             continue;
-        cost += places * (1U + needs_clock(event->code, workload, event->placement->places[0].cpu));
+        cost += places * (1U + needs_clock(event->code, workload, event->cpu_map->places[0].cpu));
         if (event->code->traits.sharing == SHARING_SOFTWARE && n_software++ > 0)
             dummies = MAX(dummies, places);
     }
@@ -266,7 +266,7 @@ void binding_report(Binding *binding, EventStatus **statuses, Progress *progress
         for (size_t i = 0; i < places_of(event, binding->kind); i++, feed++) {
             /* The section that had its name may have let go of it in the same reload. */
             if (!feed->value.series && !is_sentinel(event))
-                (void)feed_attach(feed, binding, event, &event->placement->places[i]);
+                (void)feed_attach(feed, binding, event, &event->cpu_map->places[i]);
             if (feed->value.series && !feed->enabled.series &&
                 can_lose_counter(counter_of(&feed->lease)))
                 (void)attach_times(feed, binding->source, event, binding->workload);
@@ -276,7 +276,7 @@ void binding_report(Binding *binding, EventStatus **statuses, Progress *progress
 }
 
 static uint64_t origin_of(const PlannedEvent *event) {
-    const char *texts[] = {event->metric, event->name, event->labels, event->placement->key};
+    const char *texts[] = {event->metric, event->name, event->labels, event->cpu_map->key};
     uint64_t hash = 1;
 
     FOREACH(text, texts, ELEMENTSOF(texts))

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "core/section.h"
-#include "perf/group.h"
-#include "perf/opening.h"
-#include "perf/plan.h"
+#include "perf/counting/group.h"
+#include "perf/counting/opening.h"
+#include "perf/plan/plan.h"
+#include "sampler/section.h"
 
 /* A plan tied to one workload's counters on one side, and to series on the other. */
 
-/* Carries one counter's tally into its series. */
+/* Carries one counter's accumulator into its series. */
 typedef struct Feed {
     /* A short cut to a counter whose value tells all, as of the last report; else NULL. */
     Group *group;
@@ -50,7 +50,7 @@ void binding_open(Binding *binding, Opening *opening, const Round *round);
 
 typedef struct Progress {
     bool pending; /* some counter has not been tried yet */
-    bool lost;    /* some counter needs a survey */
+    bool lost;    /* some counter needs a discovery */
 } Progress;
 
 /* Shows or hides its series, and votes for each planned event in `statuses`. */

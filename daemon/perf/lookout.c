@@ -16,12 +16,12 @@ struct LookJob {
     Lookout *lookout; /* NULL once it is cancelled */
     Source *source;
     Plan *plan;
-    CensusHandler handler;
+    ScanHandler handler;
 
     Config *config;
     const SectionConfig *section;
     unsigned kinds;
-    Census census;
+    TargetScan scan;
     int result;
     WatchedFile *files;
     size_t n_files;
@@ -38,7 +38,7 @@ bool plan_needs_lookout(const Plan *plan) {
 static void run_look(Job *base) {
     LookJob *job = CONTAINER_OF(base, LookJob, job);
 
-    job->result = census_take(&job->census, job->config, job->section, job->kinds);
+    job->result = target_scan_take(&job->scan, job->config, job->section, job->kinds);
     FOREACH(watched, job->files, job->n_files) {
         const ProbedFile *file = watched->file;
         watched->outdated = watched->old ? !probed_file_is_mapped(file, job->config->procfs)
@@ -55,11 +55,11 @@ static void act(LookJob *job) {
             watched->old ? APPEND(job->plan->unused_versions, job->plan->n_unused_versions) : NULL;
         if (unused)
             *unused = watched->file->version;
-        section_survey_by(job->source->section, 0);
+        section_rediscover_by(job->source->section, 0);
         source_wants_update(job->source);
     }
-    if (job->result >= 0 && job->kinds != 0 && !job->census.unchanged)
-        job->lookout->digest = job->handler(job->source, &job->census) ? job->census.digest : 0;
+    if (job->result >= 0 && job->kinds != 0 && !job->scan.unchanged)
+        job->lookout->digest = job->handler(job->source, &job->scan) ? job->scan.digest : 0;
 }
 
 static void look_done(Job *base) {
@@ -70,7 +70,7 @@ static void look_done(Job *base) {
     FOREACH(watched, job->files, job->n_files)
         probed_file_unref(watched->file);
     free(job->files);
-    census_done(&job->census);
+    target_scan_done(&job->scan);
     config_unref(job->config);
 }
 
@@ -84,8 +84,7 @@ static void watch_file(LookJob *job, ProbedFile *file, bool old) {
         *watched = (WatchedFile){probed_file_ref(file), old};
 }
 
-void lookout_start(Lookout *lookout, Source *source, Plan *plan, CensusHandler handler,
-                   usec_t now) {
+void lookout_start(Lookout *lookout, Source *source, Plan *plan, ScanHandler handler, usec_t now) {
     const Section *section = source->section;
     LookJob *job = lookout->job ? NULL : malloc(sizeof(LookJob));
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/roster.h"
 
-#include "core/tasks.h"
+#include "targets/tasks.h"
 
 struct Target {
     IndexKey key;
@@ -143,7 +143,7 @@ static int keep(Roster *roster, Instance *instance, const Plan *plan, Workload *
 }
 
 /* A new name is taken with all of its processes or not at all, since a part is a wrong number. */
-static bool fits_whole(const Roster *roster, const Plan *plan, const Census *census,
+static bool fits_whole(const Roster *roster, const Plan *plan, const TargetScan *scan,
                        const Workload *workload, Budget *budget, const Refusals *refusals) {
     size_t cost = 0;
 
@@ -152,43 +152,43 @@ static bool fits_whole(const Roster *roster, const Plan *plan, const Census *cen
         return true;
     if (index_find(&refusals->targets, workload->labels))
         return false;
-    FOREACH(other, census->items, census->n)
+    FOREACH(other, scan->items, scan->n)
         if (streq((*other)->labels, workload->labels))
             cost += binding_cost(plan, *other);
     return budget_has_room(budget, cost);
 }
 
 /* Those that are counted already come first, so that a newcomer never displaces one. */
-static int choose_all(Roster *roster, const Plan *plan, const Census *census, Budget *budget,
+static int choose_all(Roster *roster, const Plan *plan, const TargetScan *scan, Budget *budget,
                       bool rebind, const Round *round, Refusals *refusals) {
     static const char too_many[] = "raise max_targets, or narrow the globs";
     static const char too_costly[] = "raise the hard descriptor limit (LimitNOFILE=, ulimit -Hn), "
                                      "or count fewer events, CPUs or targets";
     static const char too_many_series[] = "there is no room for their series; sum with 'per', or "
                                           "count fewer events or targets";
-    AUTO_FREE bool *kept = calloc(census->n + 1, sizeof(bool));
+    AUTO_FREE bool *kept = calloc(scan->n + 1, sizeof(bool));
     AUTO_BUFFER Buffer key = {0};
     int r = kept ? 0 : -ENOMEM;
 
-    for (size_t i = 0; r >= 0 && i < census->n; i++) {
+    for (size_t i = 0; r >= 0 && i < scan->n; i++) {
         key.length = 0;
-        buffer_puts(&key, census->items[i]->key);
-        buffer_puts(&key, census->items[i]->labels);
+        buffer_puts(&key, scan->items[i]->key);
+        buffer_puts(&key, scan->items[i]->labels);
         if (!buffer_text(&key))
             return -ENOMEM;
         Instance *instance = INDEX_FIND(&roster->by_key, buffer_text(&key), Instance, key);
-        kept[i] = instance && has_room(roster, census->items[i]);
+        kept[i] = instance && has_room(roster, scan->items[i]);
         if (kept[i] && instance->pass != roster->pass)
-            r = keep(roster, instance, plan, census->items[i], rebind, round);
+            r = keep(roster, instance, plan, scan->items[i], rebind, round);
     }
-    for (size_t i = 0; r >= 0 && i < census->n; i++) {
-        Workload *workload = census->items[i];
+    for (size_t i = 0; r >= 0 && i < scan->n; i++) {
+        Workload *workload = scan->items[i];
         if (kept[i])
             continue;
         if (!has_room(roster, workload))
             refuse_workload(refusals, workload, i, too_many);
         else if (workload->kind != WORKLOAD_MACHINE &&
-                 !(fits_whole(roster, plan, census, workload, budget, refusals) &&
+                 !(fits_whole(roster, plan, scan, workload, budget, refusals) &&
                    budget_promise(budget, &roster->promised, binding_cost(plan, workload))))
             refuse_workload(refusals, workload, i, too_costly);
         else
@@ -201,14 +201,14 @@ static int choose_all(Roster *roster, const Plan *plan, const Census *census, Bu
     return r;
 }
 
-int roster_prepare(Roster *roster, const Plan *plan, const Census *census, Budget *budget,
+int roster_prepare(Roster *roster, const Plan *plan, const TargetScan *scan, Budget *budget,
                    bool rebind, const Round *round) {
-    AUTO_FREE IndexKey *keys = calloc(census->n + 1, sizeof(IndexKey));
+    AUTO_FREE IndexKey *keys = calloc(scan->n + 1, sizeof(IndexKey));
     Refusals refusals = {.keys = keys};
 
     roster->pass++;
     roster->n_chosen = 0;
-    int r = keys ? choose_all(roster, plan, census, budget, rebind, round, &refusals) : -ENOMEM;
+    int r = keys ? choose_all(roster, plan, scan, budget, rebind, round, &refusals) : -ENOMEM;
     if (r >= 0)
         skipped_report(&roster->skipped, roster->source->section, refusals.targets.n,
                        refusals.example, refusals.remedy);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "core/skipped.h"
 #include "perf/binding.h"
+#include "sampler/skipped.h"
 
 /* The workloads that a source counts, each with its binding, and the targets that they feed. */
 
@@ -31,12 +31,12 @@ typedef struct Roster {
 void roster_init(Roster *roster, Source *source);
 void roster_done(Roster *roster);
 
-/* Binds the census's new workloads, as far as max_targets, the budget and the limit on series
+/* Binds the scan's new workloads, as far as max_targets, the budget and the limit on series
  * allow. With `rebind`, the plan is a new one and the old workloads are bound to it too. On failure
  * nothing has changed. */
-int roster_prepare(Roster *roster, const Plan *plan, const Census *census, Budget *budget,
+int roster_prepare(Roster *roster, const Plan *plan, const TargetScan *scan, Budget *budget,
                    bool rebind, const Round *round);
-/* Lets go of what the census no longer had. `plan` is NULL unless it is a new one. True if anything
+/* Lets go of what the scan no longer had. `plan` is NULL unless it is a new one. True if anything
  * has changed. */
 bool roster_commit(Roster *roster, const Plan *plan, const Round *round);
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
+#include "perf/counting/counter_pool.h"
 #include "perf/lookout.h"
 #include "perf/roster.h"
-#include "perf/slots.h"
 
 /* Enough for a CPU to finish going off or coming on. */
-#define SURVEY_AFTER_LOSS (50 * MSEC)
+#define DISCOVERY_AFTER_LOSS (50 * MSEC)
 #define LOOK_INTERVAL (500 * MSEC)
 
 /* A plan in force. */
@@ -20,7 +20,7 @@ typedef struct PerfSource {
     Generation current, next;
     Roster roster;
     Lookout lookout;
-    Failure *census_failure;
+    Failure *scan_failure;
 } PerfSource;
 
 static Budget *budget_of(const PerfSource *self) {
@@ -57,11 +57,11 @@ static int acquire_statuses(Generation *generation, EventTable *table) {
     return 0;
 }
 
-/* A census that failed says nothing of what has gone. */
+/* A scan that failed says nothing of what has gone. */
 static int carry_workloads_over(const PerfSource *self, Plan *plan) {
     ROSTER_FOREACH(instance, &self->roster)
         if ((plan->kinds & KIND_BIT(instance->binding->kind)) &&
-            census_add(&plan->census, *instance->binding->workload) < 0)
+            target_scan_add(&plan->scan, *instance->binding->workload) < 0)
             return -ENOMEM;
     return 0;
 }
@@ -95,14 +95,14 @@ static int prepare(Source *source, void *plan, const Round *round) {
         budget_of(self) ? 0 : budget_lease(&self->budget, source->section->services, &source->user);
     if (r >= 0 && self->current.plan)
         r = plan_succeed(next.plan, self->current.plan);
-    if (r >= 0 && next.plan->census.failure && !source->section->outdated)
+    if (r >= 0 && next.plan->scan.failure && !source->section->outdated)
         r = carry_workloads_over(self, next.plan);
     if (r >= 0)
         r = acquire_statuses(&next, &source->section->events);
     if (r >= 0)
         r = hold_needs(next.plan, source);
     if (r >= 0)
-        r = roster_prepare(&self->roster, next.plan, &next.plan->census, budget_of(self), true,
+        r = roster_prepare(&self->roster, next.plan, &next.plan->scan, budget_of(self), true,
                            round);
     if (r >= 0)
         self->next = TAKE(next, (Generation){0});
@@ -117,8 +117,8 @@ static void commit(Source *source, const Round *round) {
     (void)roster_commit(&self->roster, plan, round);
     generation_done(&self->current);
     self->current = TAKE(self->next, (Generation){0});
-    failure_set(&self->census_failure, plan->census.failure);
-    census_done(&plan->census);
+    failure_set(&self->scan_failure, plan->scan.failure);
+    target_scan_done(&plan->scan);
     source->poll_interval = plan_needs_lookout(plan) ? LOOK_INTERVAL : 0;
     if (plan->takes_turns) {
         source->poll_interval = source->section->settings->rotate;
@@ -126,21 +126,21 @@ static void commit(Source *source, const Round *round) {
     }
 }
 
-static bool take_census(Source *source, const Census *census) {
+static bool take_scan(Source *source, const TargetScan *scan) {
     PerfSource *self = (PerfSource *)source;
     Round round = round_new(source->section->services);
-    bool changed = !self->census_failure != !census->failure;
+    bool changed = !self->scan_failure != !scan->failure;
 
     if (source->section->outdated)
         return false;
-    failure_set(&self->census_failure, census->failure);
-    bool taken = !census->failure && roster_prepare(&self->roster, self->current.plan, census,
-                                                    budget_of(self), false, &round) >= 0;
+    failure_set(&self->scan_failure, scan->failure);
+    bool taken = !scan->failure && roster_prepare(&self->roster, self->current.plan, scan,
+                                                  budget_of(self), false, &round) >= 0;
     if (taken)
         changed |= roster_commit(&self->roster, NULL, &round);
     if (changed || self->roster.promised > 0)
         source_wants_update(source);
-    return taken && self->roster.by_key.n == census->n;
+    return taken && self->roster.by_key.n == scan->n;
 }
 
 static void poll_changes(Source *source, const Round *round) {
@@ -150,13 +150,13 @@ static void poll_changes(Source *source, const Round *round) {
 
     if (self->current.plan->takes_turns) {
         if (!budget_is_closing_quickly(budget_of(self)))
-            slots_rotate(section->queue, source->poll_interval);
+            pools_rotate(section->queue, source->poll_interval);
         return;
     }
 
-    /* A survey takes a census of its own, which must not be older than the last one. */
-    if (!section->survey && !section->outdated)
-        lookout_start(&self->lookout, source, self->current.plan, take_census, round->now);
+    /* A discovery takes a scan of its own, which must not be older than the last one. */
+    if (!section->discovery && !section->outdated)
+        lookout_start(&self->lookout, source, self->current.plan, take_scan, round->now);
 }
 
 static void report_plan(const PerfSource *self) {
@@ -169,8 +169,8 @@ static void report_plan(const PerfSource *self) {
         if (event->failure)
             vote_failure(self->current.statuses[i], event, event->failure);
         else
-            event_vote(self->current.statuses[i], self->census_failure ? EVENT_FAILED : EVENT_IDLE,
-                       self->census_failure);
+            event_vote(self->current.statuses[i], self->scan_failure ? EVENT_FAILED : EVENT_IDLE,
+                       self->scan_failure);
     }
     for (size_t i = 0; i < plan->n_events; i++)
         if (plan->events[i].failure_if_alone &&
@@ -202,7 +202,7 @@ static void update(Source *source, const Round *round) {
     report_plan(self);
     source->settled = !progress.pending;
     if (progress.lost)
-        section_survey_by(section, round->now + SURVEY_AFTER_LOSS);
+        section_rediscover_by(section, round->now + DISCOVERY_AFTER_LOSS);
 }
 
 static void sample(Source *source, const Round *round) {
@@ -218,7 +218,7 @@ static void done(Source *source) {
     roster_done(&self->roster);
     generation_done(&self->next);
     generation_done(&self->current);
-    failure_unref(self->census_failure);
+    failure_unref(self->scan_failure);
     if (budget_of(self)) {
         budget_redeem(budget_of(self), &self->roster.promised);
         budget_restate_unmet(budget_of(self), &self->shortfall, 0);
@@ -230,7 +230,7 @@ const SourceOps perf_source = {
     .size = sizeof(PerfSource),
     .check = plan_check,
     .list = plan_list,
-    .survey = plan_survey,
+    .discovery = plan_discover,
     .free_plan = plan_free,
     .prepare = prepare,
     .commit = commit,

@@ -8,12 +8,12 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "core/channel.h"
-#include "web/link.h"
-#include "web/mhd.h"
+#include "ipc/channel.h"
+#include "web/http/link.h"
+#include "web/http/mhd.h"
+#include "web/http/server.h"
 #include "web/privileges.h"
 #include "web/sandbox.h"
-#include "web/server.h"
 
 /* A terminal sends these to both processes, and it is the sampler that decides. */
 static void leave_signals_to_sampler(void) {

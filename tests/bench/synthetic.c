@@ -4,10 +4,10 @@
 #include <stdio.h>
 
 #include "cli/arguments.h"
-#include "core/cgroups.h"
-#include "core/channel.h"
-#include "core/naming.h"
-#include "core/section.h"
+#include "ipc/channel.h"
+#include "metrics/naming.h"
+#include "sampler/section.h"
+#include "targets/cgroups.h"
 #include "web/web.h"
 
 #define N_METRICS 10

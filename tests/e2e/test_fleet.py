@@ -12,7 +12,7 @@ from harness.prometheus import Prometheus, job
 
 
 def monitoring_file(name):
-    return (SOURCE / "monitoring" / name).read_text()
+    return (SOURCE / "conf/monitoring" / name).read_text()
 
 
 QUERIES = [target["expr"] for panel in json.loads(monitoring_file("dashboard.json"))["panels"]
@@ -23,7 +23,7 @@ RULES = [rule for name in ("rules.yml", "alerts.yml")
 
 def test_promtool_takes_the_configuration_and_passes_the_rules():
     for arguments in ("check config prometheus.yml", "test rules rules-test.yml"):
-        subprocess.run(["promtool", *arguments.split()], cwd=SOURCE / "monitoring", check=True)
+        subprocess.run(["promtool", *arguments.split()], cwd=SOURCE / "conf/monitoring", check=True)
     for rule in RULES:
         assert "record" in rule or f"{rule['alert']}\n" in monitoring_file("rules-test.yml")
         assert rule.get("alert", rule.get("record")) in (SOURCE / "docs/fleet.md").read_text()

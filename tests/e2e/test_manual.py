@@ -22,7 +22,7 @@ def pmud(cgroups, start, spawn, sysfs):
 
 
 def test_the_man_pages_are_clean():
-    result = subprocess.run(["mandoc", "-Tlint", "pmud.8", "pmud.conf.5"], cwd=SOURCE / "man",
+    result = subprocess.run(["mandoc", "-Tlint", "pmud.8", "pmud.conf.5"], cwd=SOURCE / "docs/man",
                             capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (0, "")
 
@@ -31,7 +31,7 @@ def test_every_key_is_described_with_its_default():
     table = text_of("daemon/config/options.c").split("const Option options[]")[1].split("};")[0]
     keys = re.findall(r'\{(?:[A-Z]+\()?"?(\w+)"?,(?: [A-Z_]+\), "([^"]*)")?', table)
     assert len(keys) == table.count("\n    {")
-    assert re.findall(r"^\.It Ic (\w+)(?: No = Cm (\S+))?", text_of("man/pmud.conf.5"),
+    assert re.findall(r"^\.It Ic (\w+)(?: No = Cm (\S+))?", text_of("docs/man/pmud.conf.5"),
                       re.MULTILINE) == keys
     for key, default in keys:
         assert re.search(rf"^\|[^|]*`{key}(\.NAME)?`[^|]*\| ?{default and f'`{default}`'}",
@@ -42,7 +42,7 @@ def test_every_command_and_option_is_described_and_completed():
     usage = run_pmud("--help").stdout
     commands = sorted(re.findall(r"^  pmud (\w+)", usage, re.MULTILINE))
     options = set(re.findall(r"--(\w[\w-]+)", usage))
-    manual = text_of("man/pmud.8")
+    manual = text_of("docs/man/pmud.8")
     assert re.findall(r"^\.It Cm (\w+)", manual, re.MULTILINE) == commands
     assert set(re.findall(r"Fl -(\w[\w-]+)", manual)) == options
 
@@ -85,7 +85,7 @@ def closed(schema):
 
 def test_real_answers_fit_the_openapi_file(pmud):
     api = closed(yaml.safe_load(text_of("docs/openapi.yaml")))
-    routes = re.findall(r'\{"(/[^".]*)",', text_of("daemon/web/routes.c"))
+    routes = re.findall(r'\{"(/[^".]*)",', text_of("daemon/web/http/routes.c"))
     assert set(api["paths"]) == set(routes)
     wait_for(lambda: pmud.series("pmud_soft_page_faults_total")[0]["rate"] is not None)
 
@@ -125,7 +125,7 @@ def test_links_lead_somewhere_and_the_readme_lists_each_page():
     pages = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
     for page in pages:
         assert page.name == "README.md" or f"(docs/{page.name})" in pages[0].read_text()
-        assert page.name in text_of("Makefile.am")
+        assert page.name in text_of("Makefile.am") + text_of("docs/Makefile.inc")
         for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), f"{page}: {path}"

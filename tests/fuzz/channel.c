@@ -2,8 +2,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "core/channel.h"
 #include "fuzz.h"
+#include "ipc/channel.h"
 
 static int lowest_free_descriptor(void) {
     AUTO_CLOSE int fd = dup(STDERR_FILENO);

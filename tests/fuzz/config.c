@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "collectors/registry.h"
 #include "config/users.h"
-#include "core/check.h"
 #include "fuzz.h"
+#include "sampler/check.h"
 
 static bool load_and_print(const void *data, size_t size, Buffer *out) {
     CLEANUP(config_unrefp) Config *config = NULL;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/file.h"
 #include "fuzz.h"
-#include "perf/executable.h"
+#include "perf/probe/executable.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     AUTO_CLOSE int fd = sealed_file("elf", data, size);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "config/values.h"
 #include "fuzz.h"
-#include "perf/syntax.h"
+#include "perf/event/syntax.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     CLEANUP(event_specs_done) EventSpecs specs = {0};

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include <math.h>
 
-#include "core/expression.h"
 #include "fuzz.h"
+#include "metrics/expression.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     CLEANUP(expression_done) Expression expression = {0};

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "collectors/amdgpu_table.h"
+#include "collectors/amdgpu/table.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

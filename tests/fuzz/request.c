@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #include <sys/socket.h>
 
-#include "base/address.h"
-#include "core/channel.h"
-#include "core/publish.h"
+#include "config/address.h"
 #include "fuzz.h"
-#include "web/mhd.h"
-#include "web/negotiate.h"
-#include "web/server.h"
+#include "ipc/channel.h"
+#include "metrics/publish.h"
+#include "web/http/mhd.h"
+#include "web/http/negotiate.h"
+#include "web/http/server.h"
 
 static sd_event *loop;
 static Address address;

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include <sys/stat.h>
 
-#include "base/glob.h"
-#include "collectors/cpumcf_facility.h"
-#include "core/cgroups.h"
+#include "collectors/cpumcf/facility.h"
 #include "fuzz.h"
-#include "perf/pmu.h"
+#include "perf/event/pmu.h"
+#include "targets/cgroups.h"
+#include "targets/glob.h"
 
 #define PMU "bus/event_source/devices/p"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "core/cgroups.h"
+#include "targets/cgroups.h"
 
-#include "base/glob.h"
+#include "targets/glob.h"
 #include "unit.h"
 
 TEST(one_star_stops_at_a_slash_and_two_do_not) {

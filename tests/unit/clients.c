@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-#include "web/clients.h"
+#include "web/http/clients.h"
 
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "unit.h"
-#include "web/body.h"
+#include "web/http/body.h"
 
 typedef struct Connection {
     int ends[2];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "perf/encoding.h"
+#include "perf/event/encoding.h"
 
 #include "unit.h"
 

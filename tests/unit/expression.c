@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "core/expression.h"
+#include "metrics/expression.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "core/naming.h"
+#include "metrics/naming.h"
 
 #include "base/text.h"
 #include "unit.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "web/negotiate.h"
+#include "web/http/negotiate.h"
 
 #include "unit.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "web/number.h"
+#include "web/render/number.h"
 
 #include <stdlib.h>
 

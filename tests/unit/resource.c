@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "core/resource.h"
+#include "sampler/resource.h"
 
 #include "base/text.h"
 #include "unit.h"

@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "collectors/resctrl_placing.h"
-#include "core/cgroups.h"
+#include "collectors/resctrl/placing.h"
+#include "targets/cgroups.h"
 #include "unit.h"
 
 #define THREADS 40

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "core/store.h"
+#include "metrics/store.h"
 
 #include <errno.h>
 

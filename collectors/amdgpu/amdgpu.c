@@ -1,0 +1,178 @@
+/* SPDX-License-Identifier: MIT */
+/* AMD GPUs' XGMI links and data fabric. Vega20 and Arcturus have PMUs for them: amdgpu_N, and on
+ * Vega20 amdgpu_df_N too. Newer GPUs have a file instead. */
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "collectors/amdgpu/card.h"
+#include "collectors/amdgpu/files.h"
+#include "config/options.h"
+#include "metrics/naming.h"
+#include "perf/plan/driver.h"
+#include "sampler/check.h"
+
+#define SLOTS 4
+#define BEAT_BYTES 32
+/* The register has 48 bits, and the driver knows nothing of their running out. */
+#define REOPEN_AT (UINT64_C(1) << 47)
+/* The `type` term of amdgpu_N, which says what block an event is of. */
+#define BLOCK_SHIFT 56
+#define BLOCK_XGMI UINT64_C(2)
+
+/* The driver's names, as PREFIX LINK SUFFIX. */
+typedef struct LinkEvent {
+    const char *prefix, *suffix;
+    const char *name, *title;
+    bool beats;
+} LinkEvent;
+
+static const LinkEvent link_events[] = {
+    {"xgmi_link", "_data_outbound", "xgmi_transmit", "xgmi_link*_data_outbound", true},
+    {"cake", "_pcsout_txdata", "xgmi_transmit", "xgmi_link*_data_outbound", true},
+    {"cake", "_pcsout_txmeta", "df_nops", "cake*_pcsout_txmeta"},
+    {"cake", "_ftiinstat_reqalloc", "df_requests", "cake*_ftiinstat_reqalloc"},
+    {"cake", "_ftiinstat_rspalloc", "df_responses", "cake*_ftiinstat_rspalloc"},
+};
+
+static const LinkEvent *find_link_event(const EventSpec *spec, unsigned *ret_link) {
+    FOREACH(event, link_events, spec->terms.n == 1 ? ELEMENTSOF(link_events) : 0) {
+        const char *rest = startswith(spec->terms.items[0].name, event->prefix);
+
+        if (rest && isdigit((unsigned char)*rest) && streq(rest + 1, event->suffix)) {
+            *ret_link = (unsigned)(*rest - '0');
+            return event;
+        }
+    }
+    return NULL;
+}
+
+static Claim claims(const EventSpec *spec) {
+    if (spec->form == FORM_PMU)
+        return startswith(spec->base, "amdgpu") ? CLAIM_YES : CLAIM_NO;
+    if (spec->form != FORM_NAME)
+        return CLAIM_NO;
+    return startswith(spec->base, "xgmi") || startswith(spec->base, "cake") ? CLAIM_YES
+                                                                            : CLAIM_MAYBE;
+}
+
+static int check(const EventSpec *spec, Error *error) {
+    if (spec->modifiers[0])
+        return refuse(error, "a GPU's counters cannot tell user, kernel, host and guest apart");
+    if (spec->group != 0)
+        return refuse(error,
+                      "a GPU's events take turns on its four counters, so they cannot be grouped");
+    if (spec->given_name && amdgpu_is_file_event(spec->base))
+        return refuse(error, "this event cannot be renamed; name it in 'events'");
+    return 0;
+}
+
+static int check_section(Check *check, const EventSpecs *specs) {
+    if (check->section->rotate == 0)
+        return refuse_at(
+            check->error, section_key_origin(check->section, "rotate"),
+            "rotate cannot be off for GPUs; it does nothing while all events have a counter");
+    return 0;
+}
+
+static char *name(const EventSpec *spec) {
+    return spec->form == FORM_PMU ? event_spec_terms(spec) : strdup(spec->base);
+}
+
+/* Vega20 has this event on both PMUs. Opening it on one makes the two names one counter. */
+static void move_to_xgmi_pmu(Planner *planner, Draft *draft, const Card *card) {
+    char pmu[32];
+
+    (void)snprintf(pmu, sizeof(pmu), "amdgpu_%u", card->number);
+    if (pmu_set_get(planner_pmus(planner), pmu, &draft->pmu) < 0)
+        return;
+    draft->traits.encoding.type = draft->pmu->type;
+    draft->traits.encoding.config[0] |= BLOCK_XGMI << BLOCK_SHIFT;
+}
+
+static int add_on_card(Planner *planner, Draft *draft, const Card *card) {
+    AUTO_FREE char *pool = format_text("amdgpu:%s", card->pci);
+    AUTO_FREE char *free_file = format_text("%s/df_cntr_avail", card->directory);
+    AUTO_BUFFER Buffer labels = {0};
+    long long n_free;
+    unsigned link;
+
+    labels_add(&labels, "pci", card->pci);
+    const LinkEvent *event = find_link_event(draft->spec, &link);
+    if (event) {
+        labels_add_number(&labels, "link", link);
+        draft->name = event->name;
+        draft->title = event->title;
+    }
+    if (event && event->beats) {
+        draft->unit = "bytes";
+        draft->scale = BEAT_BYTES;
+        move_to_xgmi_pmu(planner, draft, card);
+    }
+    if (!pool || !free_file || !(draft->labels = buffer_text(&labels)))
+        return -ENOMEM;
+
+    if (read_integer(AT_FDCWD, &n_free, "%s", free_file) < 0 || n_free < 0 || n_free > SLOTS)
+        n_free = SLOTS;
+    draft->reach = REACH_DEVICE;
+    draft->traits.exclusive = true;
+    draft->traits.slots = (PoolTraits){pool, free_file, SLOTS, (unsigned)n_free, REOPEN_AT};
+    return plan_event(planner, draft);
+}
+
+static int add(Planner *planner, Draft *draft) {
+    const char *sysfs = planner_discovery(planner)->config->sysfs;
+    const Pmu *pmu = draft->pmu;
+    uint64_t number = 0;
+    Card card;
+
+    if (pmu_field(pmu, "type", &(Field){0}) >= 0 &&
+        draft->traits.encoding.config[0] >> BLOCK_SHIFT == 0)
+        return plan_failure_on(planner, draft->spec, pmu,
+                               failure_new(REASON_INVALID, 0, "add the term type=0x2",
+                                           "without its 'type' term, %s would read 0 for ever",
+                                           pmu->name));
+
+    const char *index = pmu->name + pmu_stem_length(pmu->name);
+    int r = *index && parse_u64(index + 1, &number) >= 0 && number <= UINT_MAX
+                ? card_find(sysfs, (unsigned)number, &card)
+                : -ENODEV;
+    if (r < 0)
+        return plan_failure_on(planner, draft->spec, pmu,
+                               failure_new(REASON_IO, r, "check the sysfs setting",
+                                           "%s/class/drm does not say which GPU %s belongs to",
+                                           sysfs, pmu->name));
+    return add_on_card(planner, draft, &card);
+}
+
+static int resolve(Planner *planner, const EventSpec *spec) {
+    if (spec->form == FORM_NAME && amdgpu_is_file_event(spec->base))
+        return 0;
+    /* Whether there is a GPU at all is for the files to say. */
+    if ((spec->is_default || amdgpu_matches_file_event(spec->base)) &&
+        !pmu_set_has_match(planner_pmus(planner), "amdgpu"))
+        return 0;
+    return resolve_in_sysfs_or_fail(planner, spec, add);
+}
+
+static const PerfDriver driver = {
+    .defaults = "amdgpu/xgmi_link*_data_outbound/",
+    .one_name_across_pmus = true,
+    .check_section = check_section,
+    .claims = claims,
+    .check = check,
+    .name = name,
+    .resolve = resolve,
+    .list = list_in_sysfs,
+};
+
+extern const Collector amdgpu_collector;
+const Collector amdgpu_collector = {
+    .type = {"amdgpu", (const char *const[]){"events", "event", "cpus", "rotate", NULL},
+             .rotate = 250 * MSEC},
+    .parts = {{&perf_source, &driver}, {&polled_source, &amdgpu_files}},
+};

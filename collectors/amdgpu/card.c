@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+#include "collectors/amdgpu/card.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+int card_find(const char *sysfs, unsigned number, Card *ret) {
+    char target[PATH_MAX] = "";
+
+    *ret = (Card){.number = number};
+    (void)snprintf(ret->directory, sizeof(ret->directory), "%s/class/drm/card%u/device", sysfs,
+                   number);
+    if (readlink(ret->directory, target, sizeof(target) - 1) < 0)
+        return -errno;
+    (void)snprintf(ret->pci, sizeof(ret->pci), "%s", basename(target));
+    return 0;
+}

@@ -1,0 +1,4 @@
+libpmud_a_SOURCES += \
+	%D%/alerts.c %D%/alerts.h \
+	%D%/cpumcf.c \
+	%D%/facility.c %D%/facility.h

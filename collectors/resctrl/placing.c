@@ -1,0 +1,235 @@
+/* SPDX-License-Identifier: MIT */
+#include "collectors/resctrl/placing.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "targets/cgroups.h"
+
+typedef struct Occupier {
+    Tree *tree;
+    TargetTest is_target;
+    void *userdata;
+    bool failed;
+} Occupier;
+
+static Node *occupy(Occupier *occupier, NodePlace place, Node *parent) {
+    Node *node = tree_occupy(occupier->tree, place, parent);
+
+    occupier->failed |= !node;
+    return node;
+}
+
+/* The node of the deepest target at or above the path, which this changes; or NULL. */
+static Node *occupy_cgroup(Occupier *occupier, const char *control, char *path) {
+    while (!occupier->is_target(path, false, occupier->userdata))
+        if (!cgroup_ascend(path))
+            return NULL;
+
+    Node *node = tree_find(occupier->tree, (NodePlace){control, path});
+    if (node && node->has_threads)
+        return node;
+
+    AUTO_FREE char *own = strdup(path);
+    Node *parent = cgroup_ascend(path) ? occupy_cgroup(occupier, control, path) : NULL;
+    occupier->failed |= !own;
+    return own ? occupy(occupier, (NodePlace){control, own}, parent) : NULL;
+}
+
+static Node *occupy_for(Occupier *occupier, const ScannedThread *thread, const char *control) {
+    char path[PATH_MAX];
+
+    (void)snprintf(path, sizeof(path), "%s", or_empty(thread->cgroup));
+    Node *node = thread->cgroup ? occupy_cgroup(occupier, control, path) : NULL;
+    if (!thread->process || !occupier->is_target(thread->process, true, occupier->userdata))
+        return node;
+    return occupy(occupier, (NodePlace){control, node ? node->place.cgroup : "", thread->process},
+                  node);
+}
+
+static bool has_group(const ResctrlGroups *groups, uint64_t serial) {
+    FOREACH(group, groups->items, groups->n)
+        if (group->serial == serial)
+            return true;
+    return false;
+}
+
+int placing_take_scan(Placing *placing, Tree *tree, Scan *scan, TargetTest is_target,
+                      void *userdata, usec_t now) {
+    Occupier occupier = {tree, is_target, userdata};
+    Node *node;
+
+    placing_done(placing);
+    placing->groups = TAKE(scan->groups, (ResctrlGroups){0});
+    placing->threads = calloc(scan->n_threads + 1, sizeof(PlacedThread));
+    if (!placing->threads)
+        return -ENOMEM;
+    placing->scans++;
+    placing->astray = false;
+
+    /* A group goes with its control group, or by another's hand. */
+    TAILQ_FOREACH(node, &tree->nodes, link)
+        if (node->serial != 0 && !has_group(&placing->groups, node->serial))
+            node_lost_group(node, now);
+
+    TAILQ_FOREACH(node, &tree->nodes, link)
+        node->stray_scans -= node->stray_scans > 0;
+    tree_begin(tree);
+    FOREACH(thread, scan->threads, scan->n_threads) {
+        const ResctrlGroup *group = thread->group;
+        const char *control = group ? group->control : ROOT_GROUP;
+
+        node = occupy_for(&occupier, thread, control);
+        if (!group || !group->monitor || group->serial != 0)
+            placing->threads[placing->n_threads++] =
+                (PlacedThread){thread->tid, control, node, group ? group->serial : 0};
+        else if (node)
+            node->has_foreign_threads = true;
+    }
+    return occupier.failed ? -ENOMEM : 0;
+}
+
+static uint64_t destination(const PlacedThread *thread) {
+    const Node *host = node_host(thread->node);
+
+    return host ? host->serial : 0;
+}
+
+static bool is_due(const Placing *placing, const Node *node) {
+    return (node_needs_group(node) || node_must_give_up(node)) && node->tried != placing->scans;
+}
+
+/* A new group is visited once even if no thread is to move, for the first reading. */
+bool placing_has_changes(const Placing *placing, const Tree *tree) {
+    const Node *node;
+
+    TAILQ_FOREACH(node, &tree->nodes, link)
+        if (is_due(placing, node) ||
+            (node_state(node) == RMID_ACTIVE && !node->measuring && !placing->astray))
+            return true;
+    FOREACH(thread, placing->threads, placing->n_threads)
+        if (thread->serial != destination(thread))
+            return true;
+    return false;
+}
+
+/* Removing a group hands its threads back without a write to the control group's `tasks`. */
+static bool is_removed(const Visit *visit, uint64_t serial) {
+    FOREACH(task, visit->existing, visit->n_existing)
+        if (task->serial == serial)
+            return task->remove;
+    return false;
+}
+
+static int add_moves(Placing *placing, Visit *visit) {
+    FOREACH(thread, placing->threads, placing->n_threads) {
+        uint64_t to = destination(thread), from = TAKE(thread->serial, to);
+
+        if (from == to || (to == 0 && is_removed(visit, from)))
+            continue;
+        Move *move = APPEND(visit->moves, visit->n_moves);
+        if (!move)
+            return -ENOMEM;
+        *move = (Move){thread->tid, thread->control, to, from, thread->node};
+    }
+    return 0;
+}
+
+int placing_prepare(Placing *placing, Tree *tree, Visit *visit) {
+    GroupTask *task;
+    Lease *lease;
+    Node *node;
+
+    TAILQ_FOREACH(node, &tree->nodes, link) {
+        if (node->serial == 0)
+            continue;
+        if (!(task = APPEND(visit->existing, visit->n_existing)))
+            return -ENOMEM;
+        *task = (GroupTask){node, node->serial, is_due(placing, node), .result = 1};
+        node->tried = task->remove ? placing->scans : node->tried;
+    }
+
+    TAILQ_FOREACH(lease, &tree->pool->users, link) {
+        if (!is_due(placing, node_of(lease)))
+            continue;
+        if (!(task = APPEND(visit->wanted, visit->n_wanted)))
+            return -ENOMEM;
+        *task = (GroupTask){node_of(lease), ++placing->serials, .result = 1};
+        task->node->tried = placing->scans;
+    }
+    return add_moves(placing, visit);
+}
+
+/* A baseline stays while its counter has no value, so that the next one catches up. */
+static void take_difference(CacheReading *fresh, CacheReading *baseline, const CacheReading *old) {
+    *baseline = *fresh;
+    for (Feature feature = TOTAL_BYTES; feature < N_FEATURES; feature++) {
+        bool was_valid = old && (old->valid & FEATURE_BIT(feature)),
+             is_valid = fresh->valid & FEATURE_BIT(feature);
+
+        fresh->values[feature] =
+            was_valid && is_valid
+                ? counter_delta(old->values[feature], fresh->values[feature], DECREASE_REBASES)
+                : 0;
+        if (was_valid && !is_valid) {
+            baseline->values[feature] = old->values[feature];
+            baseline->valid |= FEATURE_BIT(feature);
+        }
+    }
+}
+
+void placing_take_readings(Visit *visit) {
+    FOREACH(task, visit->existing, visit->n_existing) {
+        CLEANUP(cache_readings_done) CacheReadings baseline = {0};
+        Node *node = task->node;
+
+        node->fresh = TAKE(task->readings, node->fresh);
+        FOREACH(fresh, node->fresh.items, node->fresh.n) {
+            CacheReading *slot = APPEND(baseline.items, baseline.n), unkept;
+
+            take_difference(fresh, slot ? slot : &unkept,
+                            cache_readings_find(&node->baseline, fresh->cache));
+        }
+        baseline = TAKE(node->baseline, baseline);
+    }
+}
+
+void placing_take_results(Placing *placing, Tree *tree, const Visit *visit) {
+    placing->astray |= visit->n_moves > 0 && (visit->locked_out || visit->failure);
+
+    FOREACH(task, visit->existing, visit->n_existing) {
+        cache_readings_done(&task->node->fresh);
+        if (task->remove && task->result == 0)
+            node_lost_group(task->node, visit->read_at);
+        else if (node_must_give_up(task->node))
+            task->node->measuring = false;
+        else
+            task->node->measuring |= !placing->astray;
+    }
+
+    FOREACH(task, visit->wanted, visit->n_wanted)
+        if (task->result == 0)
+            node_got_group(task->node, task->serial, visit->read_at);
+        else
+            task->node->in_limbo = task->result == -EBUSY;
+    for (size_t i = visit->n_wanted; i-- > 0;)
+        if (visit->wanted[i].result == -ENOSPC)
+            tree_refuse(tree, visit->wanted[i].node, visit->read_at);
+}
+
+void placing_mark_strays(Tree *tree, const Visit *visit) {
+    FOREACH(move, visit->moves, visit->n_moves) {
+        if (!move->made && move->node)
+            move->node->stray_scans = 2;
+        FOREACH(task, visit->existing, move->made ? 0 : visit->n_existing)
+            if (task->serial == move->from)
+                task->node->stray_scans = 2;
+    }
+}
+
+void placing_done(Placing *placing) {
+    resctrl_groups_done(&placing->groups);
+    free(TAKE_PTR(placing->threads));
+    placing->n_threads = 0;
+}

@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: MIT */
+/* Cache occupancy and memory bandwidth. A section without targets reads the groups that exist, as
+ * below; one with targets has groups made for them by resctrl_source. */
+
+#include <errno.h>
+
+#include "collectors/resctrl/changes.h"
+#include "collectors/resctrl/source.h"
+#include "config/spelling.h"
+#include "metrics/naming.h"
+#include "sampler/check.h"
+#include "sampler/polled.h"
+
+static const Quantity monitor_quantities[N_FEATURES] = {
+    {"monitor_llc_occupancy", METRIC_GAUGE, "A monitor group's part of the event llc_occupancy.",
+     "bytes", .transient = true},
+    {"monitor_memory", METRIC_COUNTER, "A monitor group's part of the event mbm_total_bytes.",
+     "bytes", 1, DECREASE_REBASES, true},
+    {"monitor_local_memory", METRIC_COUNTER, "A monitor group's part of the event mbm_local_bytes.",
+     "bytes", 1, DECREASE_REBASES, true},
+};
+
+static int check(Check *check) {
+    const SectionConfig *section = check->section;
+
+    if (streq(section->name, "resctrl:monitor"))
+        return refuse_at(check->error, section->origin,
+                         "the metrics of [resctrl:monitor] would be named like those of monitor "
+                         "groups; choose another instance name");
+
+    FOREACH(item, section->events.items, section->events.n) {
+        Spelling spelling = {.word = item->text};
+
+        FOREACH(name, feature_names, N_FEATURES)
+            spelling_offer(&spelling, *name);
+        if (feature_named(item->text) == N_FEATURES)
+            return refuse_at(check->error, item->origin,
+                             "'%.100s' is not llc_occupancy, mbm_total_bytes or mbm_local_bytes%s",
+                             item->text, spelling_hint(&spelling));
+    }
+    return 0;
+}
+
+static int list(Discovery *discovery, Strings *events) {
+    unsigned offered;
+
+    failure_unref(find_features(discovery->config->sysfs, &offered));
+    for (Feature feature = OCCUPANCY; feature < N_FEATURES; feature++)
+        if ((offered & FEATURE_BIT(feature)) && strings_add(events, feature_names[feature]) < 0)
+            return -ENOMEM;
+    return 0;
+}
+
+static bool manages_groups(const Config *config, const SectionType *type) {
+    FOREACH(section, config->sections, config->n_sections)
+        if (section->type == type && section->enabled != ENABLED_NO && section_has_targets(section))
+            return true;
+    return false;
+}
+
+static int discovery(Discovery *discovery) {
+    CLEANUP(failure_unrefp)
+    Failure *failure = find_features(discovery->config->sysfs, &(unsigned){0});
+
+    if (!failure && !manages_groups(discovery->config, discovery->section->type))
+        remove_abandoned_groups(discovery->config->sysfs);
+    if (failure && failure->reason == REASON_NOT_FOUND && !section_has_targets(discovery->section))
+        return discovery_note(discovery, "%s. To see cache and memory use: %s", failure->cause,
+                              failure->remedy);
+    return 0;
+}
+
+/* A control group's count is a sum with the monitor groups that have a value just now, and jumps by
+ * all that one has ever counted when it joins. So it is another counter while that set differs. A
+ * count below that of these groups, which were read before it, has missed one. */
+static void consider_children(Figure *figure, const ResctrlGroups *groups,
+                              const CacheReadings *readings, size_t index, unsigned cache,
+                              Feature feature) {
+    uint64_t sum = 0;
+
+    for (size_t i = index + 1; i < groups->n && groups->items[i].monitor; i++) {
+        const CacheReading *child = cache_readings_find(&readings[i], cache);
+        if (!child || !(child->valid & FEATURE_BIT(feature)))
+            continue;
+        figure->identity = hash_bytes(figure->identity, &groups->items[i].inode, sizeof(uint64_t));
+        sum += child->values[feature];
+    }
+    figure->missing |= figure->value < sum;
+}
+
+static void add_group(Readout *readout, const ResctrlGroups *groups, const CacheReadings *readings,
+                      size_t index) {
+    const ResctrlGroup *group = &groups->items[index];
+
+    FOREACH(reading, readings[index].items, readings[index].n) {
+        AUTO_BUFFER Buffer labels = {0};
+
+        labels_add(&labels, "control_group", group->control);
+        if (group->monitor)
+            labels_add(&labels, "monitor_group", group->monitor);
+        labels_add_number(&labels, "cache", reading->cache);
+
+        for (Feature feature = OCCUPANCY; feature < N_FEATURES; feature++) {
+            Figure figure = {&(group->monitor ? monitor_quantities : feature_quantities)[feature],
+                             .identity = group->inode, .value = reading->values[feature],
+                             .missing = !(reading->valid & FEATURE_BIT(feature))};
+            if (!group->monitor && feature != OCCUPANCY)
+                consider_children(&figure, groups, readings, index, reading->cache, feature);
+            if (reading->present & FEATURE_BIT(feature))
+                readout_add(readout, figure, buffer_text(&labels));
+        }
+    }
+}
+
+static int add_groups(Readout *readout, const char *sysfs, unsigned features) {
+    CLEANUP(resctrl_groups_done) ResctrlGroups groups = {0};
+
+    int r = resctrl_groups_list(&groups, sysfs);
+    AUTO_FREE CacheReadings *readings = calloc(groups.n + 1, sizeof(CacheReadings));
+    if (!readings)
+        return -ENOMEM;
+
+    for (size_t i = groups.n; r >= 0 && i-- > 0;)
+        r = cache_readings_take(&readings[i], groups.items[i].path, features);
+    for (size_t i = 0; r >= 0 && i < groups.n; i++)
+        if (groups.items[i].serial == 0)
+            add_group(readout, &groups, readings, i);
+    FOREACH(reading, readings, groups.n)
+        cache_readings_done(reading);
+    return r;
+}
+
+static void read_groups(const Config *config, const SectionConfig *section, Readout *readout) {
+    unsigned offered;
+
+    if (section_has_targets(section))
+        return;
+
+    CLEANUP(failure_unrefp) Failure *failure = find_features(config->sysfs, &offered);
+    int r = failure ? 0 : add_groups(readout, config->sysfs, offered & section_features(section));
+    if (r < 0)
+        failure = failure_from_errno(r, "reading " RESCTRL_ROOT, config->sysfs);
+    vote_features(readout, section, offered, EVENT_COUNTING, failure);
+}
+
+static const FileDriver existing_groups = {
+    .check = check, .list = list, .discovery = discovery, .read = read_groups};
+
+extern const Collector resctrl_collector;
+const Collector resctrl_collector = {
+    .type = {"resctrl", (const char *const[]){"events", "cgroups", "processes", "max_targets",
+                                              "rotate", "reserve_rmids", NULL}},
+    .parts = {{&polled_source, &existing_groups}, {&resctrl_source}},
+};

@@ -1,0 +1,198 @@
+/* SPDX-License-Identifier: MIT */
+/* Events that the kernel counts in software. */
+#include <linux/perf_event.h>
+
+#include "collectors/soft/portable.h"
+#include "perf/event/generic.h"
+#include "perf/event/tracefs.h"
+#include "perf/plan/driver.h"
+#include "perf/plan/resolve_probe.h"
+
+static bool find_software_event(const char *name, GenericEvent *ret) {
+    return generic_find(name, ret) && ret->type == PERF_TYPE_SOFTWARE;
+}
+
+static Claim claims(const EventSpec *spec) {
+    switch (spec->form) {
+    case FORM_NAME:
+        return find_software_event(spec->base, &(GenericEvent){0}) || portable_find(spec->base)
+                   ? CLAIM_YES
+                   : CLAIM_NO;
+    case FORM_PMU:
+        return streq(spec->base, "software") || streq(spec->base, "tracepoint") ? CLAIM_YES
+                                                                                : CLAIM_NO;
+    default:
+        return CLAIM_YES;
+    }
+}
+
+static int check(const EventSpec *spec, Error *error) {
+    GenericEvent generic = {.type = PERF_TYPE_TRACEPOINT};
+
+    if (spec->form == FORM_NAME && !portable_find(spec->base) &&
+        !find_software_event(spec->base, &generic)) {
+        Spelling spelling = {.word = spec->base};
+
+        generic_offer(&spelling, true);
+        FOREACH(portable, portable_events, n_portable_events)
+            spelling_offer(&spelling, portable->name);
+        return refuse(error,
+                      "there is no such software event, and a tracepoint is written SYSTEM:NAME%s",
+                      spelling_hint(&spelling));
+    }
+    const char *ignored = spec->form == FORM_PMU
+                              ? NULL
+                              : why_modifiers_are_ignored(
+                                    &(Encoding){generic.type, {generic.config}}, spec->modifiers);
+    return ignored ? refuse(error, "%s", ignored) : 0;
+}
+
+static char *name(const EventSpec *spec) {
+    GenericEvent generic;
+
+    if (spec->form == FORM_PMU) {
+        AUTO_FREE char *terms = event_spec_terms(spec);
+
+        return terms ? format_text("%s/%s", spec->base, terms) : NULL;
+    }
+    return strdup(find_software_event(spec->base, &generic) ? generic.name : spec->base);
+}
+
+static int add(Planner *planner, Draft *draft) {
+    if (is_clock(&draft->traits.encoding))
+        draft->unit = "ns";
+    draft->traits.sharing = SHARING_SOFTWARE;
+    return plan_event(planner, draft);
+}
+
+/* Most tracepoints add 1 for each hit, but these add the time that they report. */
+static bool adds_nanoseconds(const char *tracepoint) {
+    return startswith(tracepoint, "sched:sched_stat_") != NULL;
+}
+
+static Failure *explain_no_tracepoint(int tracefs, const char *pattern) {
+    AUTO_STRINGS Strings all = {0};
+    Spelling spelling = {.word = pattern};
+    AUTO_FREE char *system = format_text("%.*s:*", (int)strcspn(pattern, ":"), pattern);
+
+    if (system && tracefs_match(tracefs, system, &all) >= 0 && all.n == 0)
+        (void)tracefs_match(tracefs, "*:*", &all);
+    FOREACH(known, all.items, all.n)
+        spelling_offer(&spelling, *known);
+    return failure_new(REASON_NOT_FOUND, 0,
+                       "load the module that has it, or see 'pmud list' for this machine's events",
+                       "this kernel has no such tracepoint%s", spelling_hint(&spelling));
+}
+
+static int add_tracepoint(Planner *planner, const EventSpec *spec, const char *tracepoint,
+                          int tracefs) {
+    Draft draft = {spec, .traits = {.encoding.type = PERF_TYPE_TRACEPOINT, .filter = spec->filter},
+                   .unit = adds_nanoseconds(tracepoint) ? "ns" : NULL};
+
+    int r = tracefs_id(tracefs, tracepoint, &draft.traits.encoding.config[0]);
+    if (r == -ENOENT || r == -ENOTDIR)
+        return plan_failure(planner, spec, explain_no_tracepoint(tracefs, tracepoint));
+    if (r < 0)
+        return plan_failure(planner, spec, failure_from_errno(r, "its id in tracefs"));
+    return add(planner, &draft);
+}
+
+static int resolve_portable(Planner *planner, const EventSpec *spec, int tracefs) {
+    const PortableEvent *event = portable_find(spec->base);
+    const Way *way = portable_choose(event, tracefs, planner_discovery(planner)->config->procfs);
+    AUTO_FREE char *filter = NULL;
+    EventSpec filtered = *spec;
+
+    if (!way)
+        return plan_failure(planner, spec,
+                            failure_new(REASON_UNSUPPORTED, 0,
+                                        "see 'pmud list' for this machine's events", "%s",
+                                        event->lack));
+    int r = set_text(&filter, way->filter);
+    filtered.filter = filter;
+    FOREACH(tracepoint, way->tracepoints, ELEMENTSOF(way->tracepoints))
+        if (r >= 0 && *tracepoint)
+            r = add_tracepoint(planner, &filtered, *tracepoint, tracefs);
+    return r;
+}
+
+static int resolve_tracepoints(Planner *planner, const EventSpec *spec) {
+    AUTO_STRINGS Strings matches = {0};
+    Failure *failure;
+
+    int tracefs = planner_tracefs(planner, &failure);
+    if (tracefs < 0)
+        return plan_failure(planner, spec, failure);
+    if (spec->form == FORM_NAME)
+        return resolve_portable(planner, spec, tracefs);
+    if (!is_glob(spec->base))
+        return add_tracepoint(planner, spec, spec->base, tracefs);
+
+    int r = tracefs_match(tracefs, spec->base, &matches);
+    if (r < 0)
+        return plan_failure(planner, spec, failure_from_errno(r, "listing tracefs"));
+    if (matches.n == 0)
+        return plan_failure(planner, spec, explain_no_tracepoint(tracefs, spec->base));
+
+    for (size_t i = 0; r >= 0 && i < matches.n; i++) {
+        AUTO_FREE char *text =
+            format_text("%s%s%s", matches.items[i], spec->modifiers[0] ? ":" : "", spec->modifiers);
+        EventSpec match = *spec;
+
+        match.base = matches.items[i];
+        match.text = text;
+        r = text ? add_tracepoint(planner, &match, match.base, tracefs) : -ENOMEM;
+    }
+    return r;
+}
+
+static int resolve(Planner *planner, const EventSpec *spec) {
+    GenericEvent generic = {0};
+
+    switch (spec->form) {
+    case FORM_TRACEPOINT:
+        return resolve_tracepoints(planner, spec);
+    case FORM_PMU:
+        return resolve_in_sysfs(planner, spec, add);
+    case FORM_PROBE:
+        return resolve_probe(planner, spec, add);
+    default:
+        if (!find_software_event(spec->base, &generic))
+            return resolve_tracepoints(planner, spec);
+        return add(planner, &(Draft){spec, .traits.encoding = {generic.type, {generic.config}}});
+    }
+}
+
+static int list(Planner *planner, Strings *events) {
+    CLEANUP(failure_unrefp) Failure *failure = NULL;
+    GenericEvent event;
+
+    for (size_t i = 0; generic_at(i, &event); i++)
+        if (event.type == PERF_TYPE_SOFTWARE && strings_add(events, event.name) < 0)
+            return -ENOMEM;
+
+    int r = list_probes(planner_discovery(planner), events),
+        tracefs = planner_tracefs(planner, &failure);
+    if (r < 0 || tracefs < 0)
+        return r;
+    FOREACH(portable, portable_events, n_portable_events)
+        if (portable_choose(portable, tracefs, planner_discovery(planner)->config->procfs) &&
+            strings_add(events, portable->name) < 0)
+            return -ENOMEM;
+    return tracefs_match(tracefs, "*:*", events);
+}
+
+static const PerfDriver driver = {
+    .defaults = "context-switches, cpu-migrations, page-faults, minor-faults, major-faults",
+    .claims = claims,
+    .check = check,
+    .name = name,
+    .resolve = resolve,
+    .list = list,
+};
+
+extern const Collector soft_collector;
+const Collector soft_collector = {
+    .type = {"soft", (const char *const[]){PERF_KEYS, TARGET_KEYS, NULL}},
+    .parts = {{&perf_source, &driver}},
+};

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+#include "ipc/snapshot.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+size_t layout_size(SnapshotHeader header) {
+    return sizeof(header) + header.n_families * sizeof(SnapshotFamily) +
+           header.n_series * (sizeof(SnapshotSeries) + sizeof(SnapshotValue)) + header.strings_size;
+}
+
+int layout_map(int fd, bool writable, Layout *ret) {
+    Layout layout = {0};
+
+    if (pread(fd, &layout.header, sizeof(layout.header), 0) != sizeof(layout.header))
+        return -EIO;
+    layout.size = layout_size(layout.header);
+
+    /* A reader maps privately, which older kernels require of a sealed file. As it never writes,
+     * it goes on seeing the writer's pages. */
+    layout.memory = mmap(NULL, layout.size, PROT_READ | (writable ? PROT_WRITE : 0),
+                         writable ? MAP_SHARED : MAP_PRIVATE, fd, 0);
+    if (layout.memory == MAP_FAILED)
+        return -errno;
+
+    layout.families = (void *)((SnapshotHeader *)layout.memory + 1);
+    layout.series = (void *)(layout.families + layout.header.n_families);
+    layout.values = (void *)(layout.series + layout.header.n_series);
+    layout.strings = (void *)(layout.values + layout.header.n_series);
+    *ret = layout;
+    return 0;
+}
+
+void layout_unmap(Layout *layout) {
+    if (layout->memory)
+        (void)munmap(layout->memory, layout->size);
+    *layout = (Layout){0};
+}

@@ -1,0 +1,8 @@
+libpmud_a_SOURCES += \
+	%D%/accumulator.c %D%/accumulator.h \
+	%D%/derived.c %D%/derived.h \
+	%D%/expression.c %D%/expression.h \
+	%D%/naming.c %D%/naming.h \
+	%D%/peaks.c %D%/peaks.h \
+	%D%/publish.c %D%/publish.h \
+	%D%/store.c %D%/store.h

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: MIT */
+#include "perf/counting/code.h"
+
+#include <inttypes.h>
+#include <linux/perf_event.h>
+
+#include "base/text.h"
+
+EventCode *event_code_new(const char *name, const char *pmu, const EventTraits *traits,
+                          uint64_t pmu_identity) {
+    const uint64_t *config = traits->encoding.config;
+
+    EventCode *code = malloc(sizeof(EventCode));
+    if (!code)
+        return NULL;
+    *code = (EventCode){
+        .references = 1,
+        .traits = *traits,
+        .name = pmu ? format_text("%s (%s)", name, pmu) : strdup(name),
+        .names_pmu = pmu != NULL,
+        .key = format_text("%" PRIu32 ".%" PRIx64 ":%" PRIx64 ":%" PRIx64 ":%" PRIx64 ":%" PRIx64
+                           ":%x%s%s:%" PRIx64 ":%s:%s",
+                           traits->encoding.type, pmu_identity, config[0], config[1], config[2],
+                           config[3], traits->exclude, traits->avoid_guests ? "H" : "",
+                           traits->gauge ? "g" : "", traits->file ? traits->file->version : 0,
+                           or_empty(traits->symbol), or_empty(traits->filter)),
+    };
+    code->traits.filter = code->traits.symbol = NULL;
+    code->traits.slots.name = code->traits.slots.free_file = NULL;
+    (void)probed_file_ref(traits->file);
+    if (!code->name || !code->key || set_text(&code->traits.filter, traits->filter) < 0 ||
+        set_text(&code->traits.symbol, traits->symbol) < 0 ||
+        set_text(&code->traits.slots.name, traits->slots.name) < 0 ||
+        set_text(&code->traits.slots.free_file, traits->slots.free_file) < 0)
+        event_code_unref(TAKE_PTR(code));
+    return code;
+}
+
+EventCode *event_code_ref(EventCode *code) {
+    code->references++;
+    return code;
+}
+
+void event_code_unref(EventCode *code) {
+    if (!code || --code->references > 0)
+        return;
+    free(code->name);
+    free(code->key);
+    free(code->traits.filter);
+    free(code->traits.symbol);
+    free(code->traits.slots.name);
+    free(code->traits.slots.free_file);
+    probed_file_unref(code->traits.file);
+    free(code);
+}
+
+bool event_code_closes_slowly(const EventCode *code) {
+    return code->traits.encoding.type == PERF_TYPE_TRACEPOINT || code->traits.symbol ||
+           code->traits.file;
+}

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "metrics/accumulator.h"
+#include "perf/event/encoding.h"
+#include "perf/probe/probed_file.h"
+
+/* How an event takes part in reads. */
+typedef enum Sharing {
+    SHARING_MULTIPLEXED, /* it can lose its counter, so it is read alone and scaled */
+    SHARING_SOFTWARE,    /* batched with any other software event of its CPU and target */
+    SHARING_PMU,         /* batched with events of its own PMU, which has a counter for each */
+} Sharing;
+
+/* The counters of a device whose events take turns; see slots.h. */
+typedef struct PoolTraits {
+    char *name; /* of the pool; NULL if the event needs no slot */
+    char
+        *free_file; /* says how many no program holds; if it is missing, all are taken to be free */
+    unsigned size, n_free;
+    uint64_t reopen_at; /* a value well short of the register's end */
+} PoolTraits;
+
+/* What a collector decides about how an event is opened and read. */
+typedef struct EventTraits {
+    Encoding encoding;
+    unsigned exclude;
+    bool avoid_guests; /* set exclude_guest too, if the PMU takes it */
+    bool no_pmu;       /* sysfs shows no PMU that could count it, which explains a failure */
+    bool gauge;
+    Sharing sharing;
+    OnDecrease on_decrease;
+    bool never_inherit; /* the kernel would check the target's own rights in each of its forks */
+    bool exclusive;     /* it needs what a counter that is being closed may still hold */
+    unsigned batch_max; /* of its PMU's events in one read; 0 if only the kernel limits them */
+    /* Optional: the cause of a refusal that is peculiar to the PMU, or NULL. Not asked if pmud's
+     * own privileges explain it. */
+    Failure *(*explain)(int error);
+
+    /* An EventCode has copies of these. */
+    PoolTraits slots;
+    char *filter;
+    char *symbol;     /* of a kprobe */
+    ProbedFile *file; /* of a uprobe */
+} EventTraits;
+
+/* All that opening an event takes but its CPU and target. Unchanging; one thread at a time holds
+ * the references. */
+typedef struct EventCode {
+    unsigned references;
+    EventTraits traits;
+    char *name; /* with the PMU's, if the event's own does not tell */
+    bool names_pmu;
+    bool awaits_closes; /* it may not be opened while probes are being closed; set before it is used
+                         */
+    char *key;          /* the same for codes that count the same */
+} EventCode;
+
+/* NULL when memory runs out. */
+EventCode *event_code_new(const char *name, const char *pmu, const EventTraits *traits,
+                          uint64_t pmu_identity);
+EventCode *event_code_ref(EventCode *code);
+/* Takes NULL. */
+void event_code_unref(EventCode *code);
+
+/* Whether a pause gives it back. */
+static inline bool event_code_is_hardware(const EventCode *code) {
+    return code->traits.sharing != SHARING_SOFTWARE;
+}
+
+/* Whether the last close waits for a grace period of the kernel: some 50 ms. */
+bool event_code_closes_slowly(const EventCode *code);

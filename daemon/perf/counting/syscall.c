@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: MIT */
+#include "perf/counting/syscall.h"
+
+#include <linux/perf_event.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "perf/event/syntax.h"
+
+/* config3 is newer than some systems' headers. A kernel that lacks it takes it as long as it is 0.
+ */
+#define CONFIG3_WORD 16
+typedef union Attr {
+    struct perf_event_attr attr;
+    uint64_t words[CONFIG3_WORD + 1];
+} Attr;
+
+static int open_with(const EventTraits *traits, unsigned exclude, OpenSite site) {
+    const char *probed = traits->file ? traits->file->handle : traits->symbol;
+    const Encoding *encoding = &traits->encoding;
+    Attr a;
+
+    memset(&a, 0, sizeof(a));
+    a.attr.size = sizeof(a.words);
+    a.attr.type = encoding->type;
+    a.attr.config = encoding->config[0];
+    a.attr.config1 = probed ? (uintptr_t)probed : encoding->config[1];
+    a.attr.config2 = encoding->config[2];
+    a.words[CONFIG3_WORD] = encoding->config[3];
+    a.attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED |
+                         PERF_FORMAT_TOTAL_TIME_RUNNING;
+    a.attr.disabled = site.leader < 0;
+    a.attr.pinned = traits->slots.name != NULL;
+    a.attr.inherit = a.attr.inherit_thread = site.inherit;
+    a.attr.remove_on_exec = site.until_exec;
+    a.attr.exclude_user = (exclude & EXCLUDE_USER) != 0;
+    a.attr.exclude_kernel = (exclude & EXCLUDE_KERNEL) != 0;
+    a.attr.exclude_hv = (exclude & EXCLUDE_HYPERVISOR) != 0;
+    a.attr.exclude_host = (exclude & EXCLUDE_HOST) != 0;
+    a.attr.exclude_guest = (exclude & EXCLUDE_GUEST) != 0;
+
+    long fd = syscall(SYS_perf_event_open, &a, site.pid, site.cpu, site.leader,
+                      PERF_FLAG_FD_CLOEXEC | (site.cgroup ? PERF_FLAG_PID_CGROUP : 0));
+    return fd < 0 ? -errno : (int)fd;
+}
+
+int perf_open(const EventTraits *traits, OpenSite site) {
+    if (traits->avoid_guests) {
+        int fd = open_with(traits, traits->exclude | EXCLUDE_GUEST, site);
+
+        if (fd != -EINVAL && fd != -EOPNOTSUPP)
+            return fd;
+    }
+    return open_with(traits, traits->exclude, site);
+}
+
+EventTraits dummy_traits(void) {
+    return (EventTraits){.encoding = {PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}},
+                         .sharing = SHARING_SOFTWARE};
+}
+
+int perf_open_dummy(OpenSite site) {
+    EventTraits traits = dummy_traits();
+
+    return perf_open(&traits, site);
+}
+
+static bool follows_threads;
+
+static void try_following_threads(void) {
+    AUTO_CLOSE int fd =
+        perf_open_dummy((OpenSite){.cpu = -1, .leader = -1, .inherit = true, .until_exec = true});
+
+    follows_threads = fd != -EINVAL;
+}
+
+bool perf_follows_threads(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    (void)pthread_once(&once, try_following_threads);
+    return follows_threads;
+}
+
+int perf_set_filter(int fd, const char *filter) {
+    return ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) < 0 ? -errno : 0;
+}
+
+int perf_enable(int fd) {
+    return ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0 ? -errno : 0;
+}
+
+int perf_id(int fd, uint64_t *ret) {
+    return ioctl(fd, PERF_EVENT_IOC_ID, ret) < 0 ? -errno : 0;
+}
+
+/* Unknown flags are the first thing that the kernel checks, before any permission. */
+int perf_probe_syscall(void) {
+    return syscall(SYS_perf_event_open, NULL, 0, -1, -1, ~0UL) < 0 ? -errno : 0;
+}
+
+int perf_read(int fd, GroupReading *ret) {
+    ssize_t size = read(fd, ret, sizeof(*ret));
+
+    if (size <= 0)
+        return size == 0 ? -ENODATA : -errno;
+    if (ret->n > GROUP_MEMBERS_MAX ||
+        (size_t)size != offsetof(GroupReading, members) + ret->n * sizeof(ret->members[0]))
+        return -EBADMSG;
+    return 0;
+}

@@ -1,0 +1,305 @@
+/* SPDX-License-Identifier: MIT */
+#include "perf/event/syntax.h"
+
+#include <ctype.h>
+
+#include "base/buffer.h"
+#include "config/values.h"
+#include "perf/event/generic.h"
+
+#define MODIFIERS "ukhGH"
+#define EVENT_MAX 1024
+#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.*?[]!"
+
+static int add_modifiers(EventSpec *spec, const char *modifiers, Error *error) {
+    for (; *modifiers; modifiers++) {
+        if (strchr("pPSDWIeb", *modifiers))
+            return refuse(error,
+                          "pmud does not take the modifier '%c': it neither samples nor pins; it "
+                          "takes u, k, h, G and H",
+                          *modifiers);
+        if (!strchr(MODIFIERS, *modifiers))
+            return refuse(error, "unknown modifier in '%.20s'; there are u, k, h, G and H",
+                          modifiers);
+        if (!strchr(spec->modifiers, *modifiers))
+            spec->modifiers[strlen(spec->modifiers)] = *modifiers;
+    }
+    return 0;
+}
+
+static int check_word(const char *word, const char *more_characters, Error *error) {
+    if (!word[0])
+        return refuse(error, "the event's name is missing");
+    for (; *word; word++) {
+        if (isspace((unsigned char)*word))
+            return refuse(error, "an event has no spaces in it; is a comma missing?");
+        if (!strchr(WORD_CHARACTERS, *word) && !strchr(more_characters, *word))
+            return refuse(error, "unexpected '%.*s'", (int)MAX(utf8_length(word), 1), word);
+    }
+    return 0;
+}
+
+static int take_term(EventSpec *spec, const Term *term, Error *error) {
+    if (streq(term->name, "name")) {
+        if (!term->value)
+            return refuse(error, "the term 'name' lacks its value");
+        return spec->given_name ? 0 : set_text(&spec->given_name, term->value);
+    }
+
+    bool numeric = term->value && !streq(term->value, "?");
+    bool names_alias =
+        numeric && streq(term->name, "event") && isalpha((unsigned char)term->value[0]);
+    if (names_alias) {
+        int r = check_word(term->value, "", error);
+
+        return r < 0 ? r : terms_add(&spec->terms, term->value, NULL);
+    }
+    if (numeric && parse_u64(term->value, &(uint64_t){0}) < 0)
+        return refuse(error, "%.60s=%.60s: the value must be a 64-bit number, decimal or 0x...",
+                      term->name, term->value);
+    return terms_add(&spec->terms, term->name, term->value);
+}
+
+static int parse_pmu_event(char *text, EventSpec *spec, Error *error) {
+    CLEANUP(terms_done) Terms terms = {0};
+    char *opening = strchr(text, '/'), *closing = strchr(opening + 1, '/');
+
+    if (!closing)
+        return refuse(error, "the closing / of PMU/TERMS/ is missing");
+    *opening = *closing = '\0';
+    spec->form = FORM_PMU;
+
+    int r = check_word(text, "", error);
+    if (r >= 0 && closing[1])
+        r = check_word(closing + 1, ":", error);
+    if (r >= 0)
+        r = add_modifiers(spec, closing + 1 + (closing[1] == ':'), error);
+    if (r >= 0)
+        r = terms_parse(opening + 1, &terms, error);
+    for (size_t i = 0; r >= 0 && i < terms.n; i++)
+        r = take_term(spec, &terms.items[i], error);
+    if (r < 0)
+        return r;
+    /* As in cycles/name=x/. */
+    if (spec->terms.n == 0 &&
+        (generic_find(text, &(GenericEvent){0}) || raw_event_parse(text, &(uint64_t){0})))
+        spec->form = FORM_NAME;
+    else if (spec->terms.n == 0)
+        return refuse(error, "there is no event between the slashes");
+    return set_text(&spec->base, text);
+}
+
+/* A vendor's name may have colons too, but is written PMU::NAME, in capitals or with a point. */
+static bool is_tracepoint(const char *text) {
+    const char *colon = strchr(text, ':');
+
+    if (!colon || colon[1] == ':')
+        return false;
+    for (; text < colon; text++)
+        if (isupper((unsigned char)*text) || *text == '.')
+            return false;
+    return true;
+}
+
+/* The colon before the modifiers, or NULL. */
+static char *find_modifiers(char *text) {
+    char *first = strchr(text, ':'), *last = strrchr(text, ':');
+    if (!first)
+        return NULL;
+
+    *first = '\0';
+    bool takes_no_more =
+        generic_find(text, &(GenericEvent){0}) || raw_event_parse(text, &(uint64_t){0});
+    *first = ':';
+    /* Some tracepoint systems, such as "node", are spelled like a cache. */
+    if (takes_no_more && !strpbrk(first, "_*"))
+        return first;
+    if (last != first && is_tracepoint(text))
+        return strchr(first + 1, ':');
+    return last[1] && !last[1 + strspn(last + 1, MODIFIERS)] ? last : NULL;
+}
+
+static int parse_named_event(char *text, EventSpec *spec, Error *error) {
+    int r = check_word(text, ":=", error);
+    if (r < 0)
+        return r;
+    if (text[0] == ':' || endswith(text, ":"))
+        return refuse(error, "a name is missing beside the ':'");
+
+    char *colon = find_modifiers(text);
+    if (colon) {
+        *colon = '\0';
+        r = add_modifiers(spec, colon + 1, error);
+    }
+    spec->form = is_tracepoint(text) ? FORM_TRACEPOINT : FORM_NAME;
+    if (r >= 0 && (spec->form == FORM_TRACEPOINT || !strchr(text, ':')))
+        r = check_word(text, ":", error);
+    return r < 0 ? r : set_text(&spec->base, text);
+}
+
+static bool has_letter_or_digit(const char *text) {
+    for (; *text; text++)
+        if (isalnum((unsigned char)*text))
+            return true;
+    return false;
+}
+
+/* Cuts " if FILTER" off. */
+static int take_filter(char *text, EventSpec *spec, Error *error) {
+    char *end = text + strcspn(text, " \t");
+    const char *filter = startswith(end + strspn(end, " \t"), "if");
+
+    if (!filter || (*filter && !strchr(" \t(!", *filter)))
+        return 0;
+    if (!spec->given_name)
+        return refuse(error, "a filtered event needs a name: event.NAME = TRACEPOINT if FILTER");
+    filter += strspn(filter, " \t");
+    /* The kernel takes "0" for "no filter". */
+    if (!*filter || streq(filter, "0"))
+        return refuse(error, "the filter is missing after 'if'");
+    *end = '\0';
+    return set_text(&spec->filter, filter);
+}
+
+static int parse_form(char *text, EventSpec *spec, Error *error) {
+    int r = take_filter(text, spec, error);
+
+    if (r >= 0)
+        r = probe_spec_parse(text, &spec->probe, error);
+    if (r > 0) {
+        spec->form = FORM_PROBE;
+        r = set_text(&spec->base, text);
+    } else if (r == 0)
+        r = text[strcspn(text, "/:")] == '/' ? parse_pmu_event(text, spec, error)
+                                             : parse_named_event(text, spec, error);
+    return r >= 0 && spec->filter && spec->form != FORM_TRACEPOINT
+               ? refuse(error, "only a tracepoint takes a filter")
+               : r;
+}
+
+static int parse_event(const Item *item, const char *group_modifiers, EventSpec *spec,
+                       Error *error) {
+    AUTO_FREE char *text = strdup(item->text);
+
+    if (!text || set_text(&spec->given_name, item->name) < 0)
+        return -ENOMEM;
+    if (strlen(text) > EVENT_MAX)
+        return refuse(error, "an event may have %d characters at most; is a / or } missing?",
+                      EVENT_MAX);
+
+    int r = parse_form(text, spec, error);
+    if (r < 0)
+        return r;
+
+    size_t own = strlen(spec->modifiers);
+    r = add_modifiers(spec, group_modifiers, error);
+    if (r < 0)
+        return r;
+    if (spec->given_name && event_spec_is_glob(spec))
+        return refuse(error, "a glob stands for several events, so it cannot have a name");
+    if (spec->given_name && !has_letter_or_digit(spec->given_name))
+        return refuse(error, "a name needs a letter or a digit");
+
+    bool needs_colon = own == 0 && spec->modifiers[0] && spec->form != FORM_PMU;
+    spec->text = format_text("%s%s%s", item->text, needs_colon ? ":" : "", spec->modifiers + own);
+    return spec->text ? 0 : -ENOMEM;
+}
+
+static int add_event(const Item *item, unsigned group, const char *group_modifiers,
+                     EventSpecs *specs, Error *error) {
+    EventSpec *spec = APPEND(specs->items, specs->n);
+    if (!spec)
+        return -ENOMEM;
+
+    spec->group = group;
+    spec->origin = item->origin;
+    int r = parse_event(item, group_modifiers, spec, error);
+    return r == -EINVAL ? refuse_at(error, item->origin, "'%.100s': %s", item->text, error->text)
+                        : r;
+}
+
+int event_specs_parse(const Item *item, EventSpecs *specs, Error *error) {
+    CLEANUP(list_done) List members = {0};
+    const char *text = item->text, *closing = strrchr(text, '}');
+
+    if (text[0] != '{')
+        return add_event(item, 0, "", specs, error);
+    if (item->name)
+        return refuse_at(error, item->origin, "event.%s names one event, not a group", item->name);
+    if (!closing)
+        return refuse_at(error, item->origin, "'%.100s': the group's } is missing", text);
+    if (strchr(text + 1, '{'))
+        return refuse_at(error, item->origin,
+                         "'%.100s': groups do not nest, and need a comma between them", text);
+    if (closing[1] && closing[1] != ':')
+        return refuse_at(error, item->origin,
+                         "'%.100s': only :MODIFIERS may follow a group; is a comma missing?", text);
+
+    AUTO_FREE char *inside = strndup(text + 1, (size_t)(closing - text) - 1);
+    int r = inside ? list_split(inside, item->origin, true, &members, error) : -ENOMEM;
+    if (r >= 0 && members.n == 0)
+        return refuse_at(error, item->origin, "the group is empty");
+
+    unsigned group = (unsigned)specs->n + 1;
+    for (size_t i = 0; r >= 0 && i < members.n; i++)
+        r = add_event(&members.items[i], group, closing[1] ? closing + 2 : "", specs, error);
+    return r;
+}
+
+int event_specs_add_bundle(EventSpecs *specs, const char *name, Origin origin, bool is_default) {
+    EventSpec *spec = APPEND(specs->items, specs->n);
+
+    if (!spec)
+        return -ENOMEM;
+    *spec = (EventSpec){strdup(name), FORM_BUNDLE, strdup(name), .origin = origin,
+                        .is_default = is_default};
+    if (!spec->text || !spec->base)
+        return -ENOMEM;
+    lowercase(spec->text);
+    lowercase(spec->base);
+    return 0;
+}
+
+void event_specs_done(EventSpecs *specs) {
+    FOREACH(spec, specs->items, specs->n) {
+        free(spec->text);
+        free(spec->base);
+        free(spec->given_name);
+        free(spec->filter);
+        probe_spec_done(&spec->probe);
+        terms_done(&spec->terms);
+    }
+    free(specs->items);
+    *specs = (EventSpecs){0};
+}
+
+bool event_spec_is_glob(const EventSpec *spec) {
+    FOREACH(term, spec->terms.items, spec->terms.n)
+        if (is_glob(term->name))
+            return true;
+    return spec->form != FORM_PMU &&
+           is_glob(spec->form == FORM_PROBE ? spec->probe.name : spec->base);
+}
+
+char *event_spec_terms(const EventSpec *spec) {
+    Buffer text = {0};
+
+    FOREACH(term, spec->terms.items, spec->terms.n)
+        if (!streq(or_empty(term->value), "?"))
+            buffer_printf(&text, "%s%s%s%s", text.length > 0 ? "," : "", term->name,
+                          term->value ? "=" : "", or_empty(term->value));
+    return buffer_take(&text);
+}
+
+/* Naming one of a set of modes excludes the others of that set. */
+unsigned modifiers_exclude(const char *modifiers) {
+    unsigned exclude = 0;
+
+    if (strpbrk(modifiers, "ukh"))
+        exclude |= EXCLUDE_USER | EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR;
+    if (strpbrk(modifiers, "GH"))
+        exclude |= EXCLUDE_HOST | EXCLUDE_GUEST;
+    for (const char *letters = "ukhHG"; *modifiers; modifiers++)
+        exclude &= ~(1U << (strchr(letters, *modifiers) - letters));
+    return exclude;
+}

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "config/settings.h"
+#include "perf/event/encoding.h"
+#include "perf/event/probe_syntax.h"
+
+/* Events as `perf stat -e` takes them. Pure: nothing here asks what the machine has. */
+
+typedef enum EventForm {
+    FORM_NAME,       /* cycles, r01c2, a sysfs alias, a vendor's name */
+    FORM_TRACEPOINT, /* SYSTEM:NAME */
+    FORM_PMU,        /* PMU/TERMS/ */
+    FORM_PROBE,
+    FORM_BUNDLE, /* a name that a collector's own key gives to several events */
+} EventForm;
+
+typedef struct EventSpec {
+    char *text; /* as written, with its group's modifiers */
+    EventForm form;
+    char *base;       /* the name, SYSTEM:NAME or the PMU; each may be a glob */
+    Terms terms;      /* but for name= */
+    char *given_name; /* by name= or event.NAME; else NULL */
+    ProbeSpec probe;
+    char *filter; /* of a tracepoint; or NULL */
+    char modifiers[8];
+    unsigned group; /* the same for the members of one {group}; else 0 */
+    Origin origin;
+    bool is_default;
+} EventSpec;
+
+typedef struct EventSpecs {
+    EventSpec *items;
+    size_t n;
+} EventSpecs;
+
+/* Appends the event of one list item, or the events of its group. Errors carry their origin. */
+int event_specs_parse(const Item *item, EventSpecs *specs, Error *error);
+int event_specs_add_bundle(EventSpecs *specs, const char *name, Origin origin, bool is_default);
+void event_specs_done(EventSpecs *specs);
+
+/* Whether it can stand for events of several names. A glob over PMUs alone does not count. */
+bool event_spec_is_glob(const EventSpec *spec);
+
+/* The terms as written, without name= and those valued ?, for the caller to free. */
+char *event_spec_terms(const EventSpec *spec);
+
+enum {
+    EXCLUDE_USER = 1 << 0,
+    EXCLUDE_KERNEL = 1 << 1,
+    EXCLUDE_HYPERVISOR = 1 << 2,
+    EXCLUDE_HOST = 1 << 3,
+    EXCLUDE_GUEST = 1 << 4,
+};
+
+unsigned modifiers_exclude(const char *modifiers);

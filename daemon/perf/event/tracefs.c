@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: MIT */
+#include "perf/event/tracefs.h"
+
+#include <sys/mount.h>
+
+#include "base/file.h"
+
+static int mount_privately(void) {
+    AUTO_CLOSE int context = fsopen("tracefs", FSOPEN_CLOEXEC);
+    if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+        return -errno;
+
+    AUTO_CLOSE int root =
+        fsmount(context, FSMOUNT_CLOEXEC,
+                MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC);
+    return root < 0 ? -errno : open_path(root, O_RDONLY | O_DIRECTORY, "events");
+}
+
+int tracefs_open(const char *sysfs, Failure **ret_failure) {
+    int fd = open_path(AT_FDCWD, O_RDONLY | O_DIRECTORY, "%s/kernel/tracing/events", sysfs);
+    if (fd >= 0)
+        return fd;
+    if (fd == -EACCES) {
+        *ret_failure = failure_new(REASON_PERMISSION, fd,
+                                   "run pmud as root, give it CAP_DAC_READ_SEARCH, or mount "
+                                   "tracefs with gid= and mode=750",
+                                   "%s/kernel/tracing may not be read", sysfs);
+        return -1;
+    }
+    if (fd != -ENOENT) {
+        *ret_failure = failure_from_errno(fd, "%s/kernel/tracing/events", sysfs);
+        return -1;
+    }
+
+    fd = open_path(AT_FDCWD, O_RDONLY | O_DIRECTORY, "%s/kernel/debug/tracing/events", sysfs);
+    if (fd < 0)
+        fd = mount_privately();
+    if (fd >= 0)
+        return fd;
+    if (fd == -ENODEV)
+        *ret_failure =
+            failure_new(REASON_UNSUPPORTED, fd, "use a kernel built with CONFIG_EVENT_TRACING",
+                        "this kernel has no tracefs");
+    else if (fd == -EPERM || fd == -EACCES || fd == -ENOSYS)
+        *ret_failure = failure_new(
+            REASON_PERMISSION, fd, "as root: mount -t tracefs tracefs /sys/kernel/tracing",
+            "tracefs is not mounted at %s/kernel/tracing, and pmud may not mount it for itself",
+            sysfs);
+    else
+        *ret_failure = failure_from_errno(fd, "mounting tracefs");
+    return -1;
+}
+
+static int match_system(int events, const char *system, const char *pattern, Strings *names) {
+    AUTO_STRINGS Strings entries = {0};
+
+    /* "ftrace" has the tracers' own records, which cannot be counted. */
+    int r = streq(system, "ftrace") ? 0 : list_directory(events, &entries, "%s", system);
+    if (r < 0)
+        return r == -ENOTDIR || r == -ENOENT ? 0 : r;
+    FOREACH(entry, entries.items, entries.n) {
+        if (streq(*entry, "enable") || streq(*entry, "filter") || !glob_matches(pattern, *entry))
+            continue;
+
+        AUTO_FREE char *name = format_text("%s:%s", system, *entry);
+        if (!name || strings_add(names, name) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+int tracefs_match(int events, const char *pattern, Strings *names) {
+    AUTO_FREE char *system_pattern = strndup(pattern, strcspn(pattern, ":"));
+    AUTO_STRINGS Strings systems = {0};
+
+    int r = system_pattern ? list_directory(events, &systems, ".") : -ENOMEM;
+    for (size_t i = 0; r >= 0 && i < systems.n; i++)
+        if (glob_matches(system_pattern, systems.items[i]))
+            r = match_system(events, systems.items[i], strchr(pattern, ':') + 1, names);
+    return r;
+}
+
+int tracefs_id(int events, const char *name, uint64_t *ret) {
+    long long id;
+
+    int r = read_integer(events, &id, "%.*s/%s/id", (int)strcspn(name, ":"), name,
+                         strchr(name, ':') + 1);
+    if (r >= 0)
+        *ret = (uint64_t)id;
+    return r;
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "base/failure.h"
+#include "perf/event/pmu.h"
+#include "sampler/collector.h"
+
+/* Where an event is opened, and what its series there is labelled. For worker threads. */
+
+typedef struct Place {
+    int cpu;
+    char name[32]; /* of the hardware: cpu3, socket0, socket0.2 */
+    char *labels;
+} Place;
+
+/* Shared by the events of a plan that are opened alike. */
+typedef struct CpuMap {
+    char *key;
+    Place *places;
+    size_t n_places;
+    Failure *failure;
+} CpuMap;
+
+/* The CPUs that a section may use. */
+typedef struct CpuChoice {
+    CpuSet online;
+    CpuSet allowed; /* online, and either named by `cpus` or not to be left in peace */
+    CpuSet quiet;
+    bool named;
+    Failure *failure;
+} CpuChoice;
+
+/* Adds a note to the discovery if it leaves CPUs out unasked. */
+int choose_cpus(Discovery *discovery, CpuChoice *ret);
+
+/* What one counter covers, for PMUs of which the collector knows more than sysfs says. */
+typedef enum Reach {
+    REACH_AS_SYSFS_SAYS,
+    REACH_CHIP,   /* each CPU of the cpumask reads one; labelled `chip` */
+    REACH_CORE,   /* likewise; labelled `chip` and `core` */
+    REACH_DEVICE, /* there is only one, and any CPU can read it */
+} Reach;
+
+typedef struct PlaceRequest {
+    const Pmu *pmu; /* NULL for events that every CPU has */
+    bool per_package;
+    Per per;
+    Reach reach;
+} PlaceRequest;
+
+/* Fills in the places or the failure. */
+int place_events(Discovery *discovery, const CpuChoice *choice, const PlaceRequest *request,
+                 CpuMap *cpu_map);
+void cpu_map_free(CpuMap *cpu_map);

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "base/failure.h"
+#include "perf/counting/code.h"
+#include "perf/event/pmu.h"
+#include "perf/event/syntax.h"
+#include "perf/plan/cpu_map.h"
+#include "sampler/collector.h"
+
+/* What a collector of perf events provides. It turns events as they are written into drafts; all
+ * that follows (placing, sharing, opening, scaling, retrying) is done for it. Such a collector is
+ *
+ *     {.type = {NAME, KEYS}, .parts = {{&perf_source, &FAMILY}}} */
+
+extern const SourceOps perf_source;
+
+/* The section keys that it takes. */
+#define PERF_KEYS "events", "event", "cpus", "per"
+#define TARGET_KEYS "cgroups", "processes", "max_targets"
+
+typedef struct Planner Planner;
+/* A shared resource that a section holds for as long as its plan names it. */
+typedef struct Need Need;
+
+typedef enum Claim {
+    CLAIM_NO,
+    CLAIM_MAYBE, /* unless another collector says yes */
+    CLAIM_YES,
+} Claim;
+
+typedef struct PerfDriver {
+    const char *defaults;      /* an `events` list */
+    bool one_name_across_pmus; /* events of unlike PMUs may share a metric */
+
+    /* These five are pure: their answers are the same on every machine. */
+    /* Optional: adds the section's FORM_BUNDLE events, which `check` is then asked about. */
+    int (*bundles)(const SectionConfig *section, EventSpecs *specs);
+    /* Optional: refuses what is wrong with the section as a whole. Errors carry their origin. */
+    int (*check_section)(Check *check, const EventSpecs *specs);
+    Claim (*claims)(const EventSpec *spec);
+    /* Optional. Also asked about an event that no collector is sure of, to say what is wrong. */
+    int (*check)(const EventSpec *spec, Error *error);
+    /* The EVENT of the metric's name, without modifiers, for the caller to free. */
+    char *(*name)(const EventSpec *spec);
+
+    /* On a worker thread: calls plan_event() or plan_failure(), unless another part of the
+     * collector counts the event. */
+    int (*resolve)(Planner *planner, const EventSpec *spec);
+    int (*list)(Planner *planner, Strings *events);
+    /* Optional: how many values, from 0 up, a term that is written as ? stands for; else 0. */
+    unsigned (*range_of)(const Pmu *pmu, const char *term);
+} PerfDriver;
+
+/* An event as its collector has resolved it. Nothing in it is kept. */
+typedef struct Draft {
+    const EventSpec *spec; /* with globs replaced by what they matched */
+    EventTraits traits;    /* the spec's modifiers are added */
+    const Pmu *pmu;        /* NULL if every CPU has the event */
+    bool per_package;
+    const char *unit;   /* as the driver names it */
+    double scale;       /* 0 is taken as 1 */
+    const char *labels; /* of the device */
+    Reach reach;
+    bool for_machine; /* even in a section with targets */
+    Need *need;       /* it is not opened until this is granted */
+
+    /* Where several events feed one metric: its EVENT, and what HELP calls them. */
+    const char *name, *title;
+    /* The term that was written as ?, and its value here. */
+    const char *parameter;
+    unsigned index;
+} Draft;
+
+int plan_event(Planner *planner, const Draft *draft);
+/* Takes the failure. */
+int plan_failure(Planner *planner, const EventSpec *spec, Failure *failure);
+/* The same, for one of the PMUs that an event may match. */
+int plan_failure_on(Planner *planner, const EventSpec *spec, const Pmu *pmu, Failure *failure);
+
+/* For a default event that the machine withholds: like plan_failure(), but it is no failure. */
+int plan_absence(Planner *planner, const EventSpec *spec, Failure *failure);
+/* The request's argument will be the Source that asks first. NULL when memory runs out. */
+Need *plan_need(Planner *planner, const ResourceRequest *request);
+
+/* The event that is being resolved, as it was written. */
+const EventSpec *planner_written(const Planner *planner);
+size_t planner_n_events(const Planner *planner);
+/* What `resolve` has to tell its DraftHandler. */
+void planner_set_context(Planner *planner, const void *context);
+const void *planner_context(const Planner *planner);
+const PerfDriver *planner_driver(const Planner *planner);
+Discovery *planner_discovery(const Planner *planner);
+/* The plan keeps the file, and watches it. NULL when memory runs out. */
+ProbedFile *planner_file(Planner *planner, const char *path);
+PmuSet *planner_pmus(Planner *planner);
+
+/* tracefs's events directory, which the planner keeps; or -1, and a Failure for the caller. */
+int planner_tracefs(Planner *planner, Failure **ret_failure);
+
+/* Whether no other collector has a better claim to the PMU's events. */
+bool planner_owns_pmu(const Planner *planner, const char *name);
+
+/* Events of sysfs PMUs: expands the globs of a PMU/TERMS/ spec, or looks for a bare name on every
+ * PMU, and passes each encoded event to `add`, which completes the draft and plans it. Returns how
+ * many events or failures were planned, which for a bare name may be 0. */
+typedef int (*DraftHandler)(Planner *planner, Draft *draft);
+int resolve_in_sysfs(Planner *planner, const EventSpec *written, DraftHandler add);
+
+/* The same, but a bare name that no PMU has is a failure. */
+int resolve_in_sysfs_or_fail(Planner *planner, const EventSpec *written, DraftHandler add);
+/* Adds PMU/ALIAS/ for the PMUs that the collector owns. */
+int list_in_sysfs(Planner *planner, Strings *events);

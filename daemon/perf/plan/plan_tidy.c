@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: MIT */
+#include "perf/plan/plan.h"
+
+#include "perf/counting/syscall.h"
+
+static int compare_series(const void *a, const void *b) {
+    const PlannedEvent *x = *(PlannedEvent *const *)a, *y = *(PlannedEvent *const *)b;
+    int order = strcmp(x->metric, y->metric);
+
+    if (order == 0)
+        order = strcmp(x->labels, y->labels);
+    /* Of two that are the same, a group's member is the one to keep. */
+    if (order == 0)
+        order = (y->written->group != 0) - (x->written->group != 0);
+    return order != 0 ? order : (x > y) - (x < y);
+}
+
+/* The event of the same series that counts the same, if there is one. */
+static bool has_twin(PlannedEvent *const *earlier, size_t n, const PlannedEvent *event) {
+    FOREACH(other, earlier, n)
+        if ((*other)->code && streq((*other)->code->key, event->code->key))
+            return true;
+    return false;
+}
+
+/* Globs may overlap. Two events that would feed one series must not both be added to it. */
+static int settle_clashes(Plan *plan) {
+    AUTO_FREE PlannedEvent **sorted = calloc(plan->n_events + 1, sizeof(PlannedEvent *));
+    size_t n = 0;
+
+    if (!sorted)
+        return -ENOMEM;
+    FOREACH(event, plan->events, plan->n_events)
+        if (!event->failure)
+            sorted[n++] = event;
+    qsort(sorted, n, sizeof(PlannedEvent *), compare_series);
+
+    for (size_t i = 1, kept = 0; i < n; i++) {
+        const PlannedEvent *first = sorted[kept];
+        PlannedEvent *event = sorted[i];
+
+        if (!streq(first->metric, event->metric) || !streq(first->labels, event->labels))
+            kept = i;
+        else if (has_twin(sorted + kept, i - kept, event) && event->written->group == 0)
+            planned_event_done(event);
+        else if (first->written != event->written || !streq(first->lineage, event->lineage)) {
+            CLEANUP(failure_unrefp)
+            Failure *failure =
+                failure_new(REASON_INVALID, 0, "rename one of them with event.NAME or name=",
+                            "its metric %s is already that of %s", event->metric, first->name);
+
+            planned_event_fail(event, failure);
+        }
+    }
+
+    size_t used = 0;
+    FOREACH(event, plan->events, plan->n_events)
+        if (event->name)
+            plan->events[used++] = *event;
+    plan->n_events = used;
+    return 0;
+}
+
+static size_t count_written(const PlannedEvent *events, size_t n) {
+    size_t written = 0;
+
+    for (size_t i = 0; i < n; i++)
+        written += i == 0 || events[i].written != events[i - 1].written;
+    return written;
+}
+
+static Failure *find_group_failure(const PlannedEvent *members, size_t n, size_t n_written) {
+    FOREACH(member, members, n)
+        if (member->failure)
+            return failure_new(member->failure->reason, member->failure->error,
+                               member->failure->remedy, "%s, of its group, failed: %s",
+                               member->name, member->failure->cause);
+    if (n > GROUP_MEMBERS_MAX)
+        return failure_new(REASON_INVALID, 0, "split the group",
+                           "its group has %zu events, and the kernel allows %d", n,
+                           GROUP_MEMBERS_MAX);
+
+    bool apart = count_written(members, n) < n_written;
+    FOREACH(member, members, n)
+        apart |= member->cpu_map != members->cpu_map;
+    return apart ? failure_new(REASON_INVALID, 0, "split the group",
+                               "the events of its group are not all on one PMU")
+                 : NULL;
+}
+
+static void fail_group(PlannedEvent *members, size_t n, Failure *failure) {
+    FOREACH(member, members, n)
+        if (!member->failure)
+            planned_event_fail(member, failure);
+    failure_unref(failure);
+}
+
+static int form_group(PlannedEvent *members, size_t n, size_t n_written) {
+    Failure *failure = find_group_failure(members, n, n_written);
+    uint64_t hash[2] = {1, 2};
+
+    if (failure) {
+        fail_group(members, n, failure);
+        return 0;
+    }
+
+    /* A digest of the members, since every counter's key holds it. */
+    FOREACH(member, members, n) {
+        hash[0] = hash_bytes(hash[0], member->code->key, strlen(member->code->key) + 1);
+        hash[1] =
+            hash_bytes(hash[1] ^ hash[0] >> 32, member->code->key, strlen(member->code->key) + 1);
+    }
+    members->group_size = n;
+    FOREACH(member, members, n)
+        members->scope = MAX(members->scope, member->scope);
+    FOREACH(member, members, n)
+        member->scope = members->scope;
+    for (size_t i = 0; i < n; i++)
+        if (!(members[i].group_key =
+                  format_text("{%jx%jx}%zu", (uintmax_t)hash[0], (uintmax_t)hash[1], i)))
+            return -ENOMEM;
+    return 0;
+}
+
+/* A group that is written once is opened once for each PMU that it matches. */
+static int form_groups(PlannedEvent *events, size_t n) {
+    size_t n_written = count_written(events, n);
+
+    FOREACH(event, events, n)
+        if (event->failure && event->pmu_identity == 0) {
+            fail_group(events, n, find_group_failure(event, 1, 1));
+            return 0;
+        }
+
+    for (size_t start = 0, end; start < n; start = end) {
+        for (size_t i = end = start + 1; i < n; i++)
+            if (events[i].pmu_identity == events[start].pmu_identity) {
+                PlannedEvent moved = events[i];
+
+                memmove(events + end + 1, events + end, (i - end) * sizeof(PlannedEvent));
+                events[end++] = moved;
+            }
+
+        int r = form_group(events + start, end - start, n_written);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+int plan_tidy(Plan *plan) {
+    int r = settle_clashes(plan);
+
+    for (size_t start = 0, end; r >= 0 && start < plan->n_events; start = end) {
+        unsigned group = plan->events[start].written->group;
+
+        for (end = start + 1; end < plan->n_events && plan->events[end].written->group == group;)
+            end++;
+        if (group != 0)
+            r = form_groups(plan->events + start, end - start);
+    }
+    return r;
+}

@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: MIT */
+#include "perf/plan/resolve_probe.h"
+
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "config/spelling.h"
+#include "perf/probe/executable.h"
+
+static Failure *find_sites(const ProbedFile *file, ProbeKind kind, const char *pattern,
+                           ProbeSites *sites) {
+    if (file->failure)
+        return failure_ref(file->failure);
+
+    AUTO_CLOSE int fd = open_path(AT_FDCWD, O_RDONLY, "%s", file->handle);
+    return fd < 0 ? failure_from_errno(fd, "%s", file->path)
+                  : find_probe_sites(fd, file->path, kind == PROBE_USDT, pattern, sites);
+}
+
+static Failure *explain_no_site(const ProbedFile *file, const ProbeSpec *probe) {
+    CLEANUP(probe_sites_done) ProbeSites all = {0};
+    Spelling spelling = {.word = probe->name};
+
+    failure_unref(find_sites(file, probe->kind, "*", &all));
+    FOREACH(site, all.items, all.n)
+        spelling_offer(&spelling, site->name);
+    if (probe->kind == PROBE_USDT)
+        return failure_new(REASON_NOT_FOUND, 0, "see: pmud list 'usdt:PATH:*'",
+                           "%s has no USDT probe %s%s", file->path, probe->name,
+                           spelling_hint(&spelling));
+    return failure_new(
+        REASON_NOT_FOUND, 0,
+        "see: pmud list 'uprobe:PATH:*'; a stripped file has only the functions that it exports",
+        "%s has no function %s%s", file->path, probe->name, spelling_hint(&spelling));
+}
+
+static Failure *encode_site(const Pmu *pmu, const ProbeSite *site, Encoding *ret) {
+    Field field;
+
+    *ret = (Encoding){pmu->type, {[2] = site->offset}};
+    if (site->obstacle)
+        return failure_new(REASON_UNSUPPORTED, 0, "probe another place", "%s cannot be probed: %s",
+                           site->name, site->obstacle);
+    if (site->semaphore != 0 && (pmu_field(pmu, "ref_ctr_offset", &field) < 0 ||
+                                 field_apply(field, site->semaphore, ret) < 0))
+        return failure_new(REASON_UNSUPPORTED, 0, "use a newer kernel",
+                           "this kernel cannot raise a probe's semaphore");
+    return NULL;
+}
+
+/* The sites of one name. If one cannot be probed, the sum of the others would be a wrong number. */
+static int add_sites(Planner *planner, Draft draft, const Pmu *pmu, const ProbeSite *sites,
+                     size_t n, DraftHandler add) {
+    const ProbeSpec *probe = &draft.spec->probe;
+    AUTO_FREE char *text = format_text("%s:%s:%s", probe->kind == PROBE_USDT ? "usdt" : "uprobe",
+                                       probe->path, sites->name);
+    EventSpec match = *draft.spec;
+    int r = text ? 0 : -ENOMEM;
+
+    match.base = match.text = text;
+    draft.spec = &match;
+    for (size_t i = 0; r >= 0 && i < n; i++) {
+        Failure *failure = encode_site(pmu, &sites[i], &draft.traits.encoding);
+        if (failure)
+            return plan_failure(planner, &match, failure);
+    }
+    for (size_t i = 0; r >= 0 && i < n; i++) {
+        failure_unref(encode_site(pmu, &sites[i], &draft.traits.encoding));
+        r = add(planner, &draft);
+    }
+    return r;
+}
+
+static int resolve_in_file(Planner *planner, const EventSpec *spec, const Pmu *pmu,
+                           DraftHandler add) {
+    CLEANUP(probe_sites_done) ProbeSites sites = {0};
+    ProbedFile *file = planner_file(planner, spec->probe.path);
+    int r = 0;
+
+    if (!file)
+        return -ENOMEM;
+    Failure *failure = find_sites(file, spec->probe.kind, spec->probe.name, &sites);
+    if (failure || sites.n == 0)
+        return plan_failure(planner, spec, failure ? failure : explain_no_site(file, &spec->probe));
+
+    for (size_t start = 0, end; r >= 0 && start < sites.n; start = end) {
+        for (end = start + 1;
+             end < sites.n && streq(sites.items[end].name, sites.items[start].name);)
+            end++;
+        r = add_sites(planner, (Draft){spec, .traits = {.file = file, .never_inherit = true}}, pmu,
+                      sites.items + start, end - start, add);
+    }
+    return r;
+}
+
+int resolve_probe(Planner *planner, const EventSpec *spec, DraftHandler add) {
+    bool in_kernel = spec->probe.kind == PROBE_KERNEL;
+    const Pmu *pmu;
+
+    int r = pmu_set_get(planner_pmus(planner), in_kernel ? "kprobe" : "uprobe", &pmu);
+    if (r == -ENOENT)
+        return plan_failure(planner, spec,
+                            failure_new(REASON_UNSUPPORTED, 0,
+                                        in_kernel ? "use a kernel built with CONFIG_KPROBE_EVENTS"
+                                                  : "use a kernel built with CONFIG_UPROBE_EVENTS",
+                                        "this kernel has no such probes"));
+    if (r < 0)
+        return plan_failure(planner, spec,
+                            failure_from_errno(r, "the description of the probes' PMU"));
+    if (!in_kernel)
+        return resolve_in_file(planner, spec, pmu, add);
+    return add(planner, &(Draft){spec, .traits = {.encoding.type = pmu->type,
+                                                  .symbol = spec->probe.name,
+                                                  .never_inherit = true}});
+}
+
+DEFINE_CLEANUP(ProbedFile, probed_file_unref)
+
+int list_probes(Discovery *discovery, Strings *events) {
+    CLEANUP(probe_spec_done) ProbeSpec probe = {0};
+    CLEANUP(probe_sites_done) ProbeSites sites = {0};
+
+    if (!discovery->pattern || probe_spec_parse(discovery->pattern, &probe, &(Error){0}) <= 0 ||
+        !probe.path)
+        return 0;
+    CLEANUP(probed_file_unrefp) ProbedFile *file = probed_file_open(probe.path);
+    if (!file)
+        return -ENOMEM;
+    CLEANUP(failure_unrefp) Failure *failure = find_sites(file, probe.kind, probe.name, &sites);
+    if (failure)
+        return strings_add(&discovery->notes, failure->cause);
+
+    FOREACH(site, sites.items, sites.n) {
+        AUTO_FREE char *name = format_text("%s:%s:%s", probe.kind == PROBE_USDT ? "usdt" : "uprobe",
+                                           probe.path, site->name);
+        bool again = site != sites.items && streq(site->name, site[-1].name);
+        if (!name || (!again && !site->obstacle && strings_add(events, name) < 0))
+            return -ENOMEM;
+    }
+    return 0;
+}

@@ -1,0 +1,272 @@
+/* SPDX-License-Identifier: MIT */
+#include "perf/plan/driver.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+#include <stdio.h>
+
+#include "config/spelling.h"
+
+#define SEE_LIST "see 'pmud list' for this machine's events"
+#define SEE_FORMATS "see /api/pmus for the PMU's terms"
+
+/* The term that stands for an event, as opposed to a field that is set to 1. */
+static const Term *find_alias_term(const Pmu *pmu, const Terms *terms) {
+    FOREACH(term, terms->items, terms->n)
+        if (!term->value && pmu_field(pmu, term->name, &(Field){0}) == -ENOENT)
+            return term;
+    return NULL;
+}
+
+static Failure *apply_term(const Pmu *pmu, const Term *term, Encoding *encoding) {
+    uint64_t value = 1;
+    Field field;
+
+    int r = pmu_field(pmu, term->name, &field);
+    /* These two are for sampling, which `perf stat` passes over as well. */
+    if (r == -ENOENT && (streq(term->name, "period") || streq(term->name, "freq")))
+        return NULL;
+    if (r == -ENOENT) {
+        Spelling spelling = {.word = term->name};
+
+        FOREACH(format, pmu->formats, pmu->n_formats)
+            spelling_offer(&spelling, format->name);
+        return failure_new(REASON_NOT_FOUND, 0, SEE_FORMATS, "%s has no term '%s'%s", pmu->name,
+                           term->name, spelling_hint(&spelling));
+    }
+    if (r < 0)
+        return failure_new(REASON_UNSUPPORTED, 0, "write the event with config= instead",
+                           "%s/format/%s is in a form that pmud does not know", pmu->path,
+                           term->name);
+    if (term->value && streq(term->value, "?"))
+        return failure_new(REASON_INVALID, 0, "add the parameter: PMU/EVENT,PARAMETER=VALUE/",
+                           "the parameter '%s' needs a value", term->name);
+    if (term->value && parse_u64(term->value, &value) < 0)
+        return failure_new(REASON_INVALID, 0, SEE_FORMATS, "%s=%s is not a number", term->name,
+                           term->value);
+    if (field_apply(field, value, encoding) < 0)
+        return failure_new(REASON_INVALID, 0, SEE_FORMATS,
+                           "%s=%s does not fit: on %s it is 0x%" PRIx64 " at most", term->name,
+                           term->value, pmu->name, field_maximum(field));
+    return NULL;
+}
+
+/* A term that is written overrides the alias's term of that name. */
+static Failure *encode(const Pmu *pmu, const char *alias_terms, const Terms *written,
+                       const Term *alias_term, Encoding *encoding) {
+    CLEANUP(terms_done) Terms terms = {0};
+    Failure *failure = NULL;
+    Error error = {0};
+
+    int r = terms_parse(or_empty(alias_terms), &terms, &error);
+    if (r < 0)
+        return r == -ENOMEM
+                   ? failure_from_errno(r, "encoding")
+                   : failure_new(REASON_UNSUPPORTED, 0, "write the event with its terms instead",
+                                 "its file in %s/events makes no sense: %s", pmu->path, error.text);
+    for (size_t i = 0; !failure && i < terms.n; i++)
+        if (!terms_find(written, terms.items[i].name))
+            failure = apply_term(pmu, &terms.items[i], encoding);
+    for (size_t i = 0; !failure && i < written->n; i++)
+        if (&written->items[i] != alias_term)
+            failure = apply_term(pmu, &written->items[i], encoding);
+    return failure;
+}
+
+/* Plans the event once, or once for each value of the term that is written as ?. `written` are the
+ * terms of the draft's spec. */
+static int expand(Planner *planner, Draft *draft, const char *alias_terms, Terms *written,
+                  const Term *alias_term, DraftHandler add) {
+    unsigned (*range_of)(const Pmu *, const char *) = planner_driver(planner)->range_of;
+    Term *parameter = NULL;
+    unsigned n = 0;
+    int r = 0;
+
+    for (size_t i = 0; range_of && n == 0 && i < written->n; i++)
+        if (streq(or_empty(written->items[i].value), "?") &&
+            (n = range_of(draft->pmu, written->items[i].name)) > 0)
+            parameter = &written->items[i];
+
+    for (unsigned i = 0; r >= 0 && i < MAX(n, 1); i++) {
+        char value[16], *mark = parameter ? TAKE(parameter->value, value) : NULL;
+        Draft instance = *draft;
+
+        (void)snprintf(value, sizeof(value), "%u", i);
+        Failure *failure =
+            encode(draft->pmu, alias_terms, written, alias_term, &instance.traits.encoding);
+        if (parameter) {
+            parameter->value = mark;
+            instance.parameter = parameter->name;
+            instance.index = i;
+        }
+        if (failure)
+            return plan_failure_on(planner, draft->spec, draft->pmu, failure);
+        r = add(planner, &instance);
+    }
+    return r;
+}
+
+/* `alias` is the PMU's event that the spec's alias term matched; NULL if it has no such term. */
+static int resolve_event(Planner *planner, const EventSpec *spec, const Pmu *pmu, char *alias_name,
+                         DraftHandler add) {
+    const Term *written_alias = find_alias_term(pmu, &spec->terms);
+    AUTO_FREE Term *terms = calloc(spec->terms.n, sizeof(Term));
+    CLEANUP(alias_done) Alias alias = {.scale = 1};
+    EventSpec concrete = *spec;
+    Term *alias_term = NULL;
+
+    if (!terms)
+        return -ENOMEM;
+    concrete.base = pmu->name;
+    concrete.terms.items = memcpy(terms, spec->terms.items, spec->terms.n * sizeof(Term));
+    if (alias_name) {
+        alias_term = &terms[written_alias - spec->terms.items];
+        alias_term->name = alias_name;
+    }
+
+    AUTO_FREE char *text = NULL;
+    if (event_spec_is_glob(spec) || is_glob(spec->base)) {
+        AUTO_FREE char *joined = event_spec_terms(&concrete);
+        size_t length = is_glob(spec->base) ? pmu_stem_length(pmu->name) : strlen(spec->base);
+
+        concrete.text = text = joined ? format_text("%.*s/%s/%s", (int)length,
+                                                    is_glob(spec->base) ? pmu->name : spec->base,
+                                                    joined, spec->modifiers)
+                                      : NULL;
+        if (!text)
+            return -ENOMEM;
+    }
+
+    int r = alias_name ? pmu_read_alias(pmu, alias_name, &alias) : 0;
+    if (r < 0)
+        return plan_failure_on(
+            planner, &concrete, pmu,
+            failure_from_errno(r, "%s/events/%s, or its scale or unit", pmu->path, alias_name));
+
+    Draft draft = {
+        .spec = &concrete,
+        .traits = {.encoding.type = pmu->type, .gauge = alias.snapshot},
+        .pmu = pmu,
+        .per_package = alias.per_package,
+        .unit = alias.unit,
+        .scale = alias.scale,
+    };
+    return expand(planner, &draft, alias.terms, &concrete.terms, alias_term, add);
+}
+
+/* Returns the number of events found on the PMU. */
+static int resolve_on_pmu(Planner *planner, const EventSpec *spec, const Pmu *pmu, DraftHandler add,
+                          Spelling *spelling) {
+    const Term *term = find_alias_term(pmu, &spec->terms);
+    int found = 0, r = 0;
+
+    if (!term) {
+        r = resolve_event(planner, spec, pmu, NULL, add);
+        return r < 0 ? r : 1;
+    }
+    spelling->word = term->name;
+    for (size_t i = 0; r >= 0 && i < pmu->aliases.n; i++) {
+        char *alias = pmu->aliases.items[i];
+
+        if (strcasecmp(term->name, alias) == 0 || glob_matches(term->name, alias)) {
+            r = resolve_event(planner, spec, pmu, alias, add);
+            found++;
+        } else if (found == 0)
+            spelling_offer(spelling, alias);
+    }
+    return r < 0 ? r : found;
+}
+
+static Failure *explain_no_pmu(const PmuSet *pmus, const char *pattern) {
+    Spelling spelling = {.word = pattern};
+
+    FOREACH(name, pmus->names.items, pmus->names.n)
+        spelling_offer(&spelling, *name);
+    return failure_new(REASON_NOT_FOUND, 0,
+                       "load its driver if the hardware is there, or " SEE_LIST,
+                       "this machine has no PMU '%s'%s", pattern, spelling_hint(&spelling));
+}
+
+int resolve_in_sysfs(Planner *planner, const EventSpec *written, DraftHandler add) {
+    char any_pmu[] = "*";
+    Term bare_term = {.name = written->base};
+    bool bare = written->form == FORM_NAME;
+    PmuSet *pmus = planner_pmus(planner);
+    EventSpec spec = *written;
+    Spelling spelling = {.word = ""};
+    int found = 0, matched = 0, r = 0;
+    const Pmu *pmu;
+
+    if (bare) {
+        spec.form = FORM_PMU;
+        spec.base = any_pmu;
+        spec.terms = (Terms){&bare_term, 1};
+    }
+    for (size_t i = 0; r >= 0 && i < pmus->names.n; i++) {
+        const char *name = pmus->names.items[i];
+
+        if (!pmu_name_matches(spec.base, name) || !planner_owns_pmu(planner, name))
+            continue;
+        matched++;
+        r = pmu_set_get(pmus, name, &pmu);
+        if (r < 0 && !bare) {
+            r = plan_failure(planner, written,
+                             failure_from_errno(r, "the description of the PMU %s", name));
+            found++;
+        } else if (r >= 0 && (!bare || find_alias_term(pmu, &spec.terms))) {
+            r = resolve_on_pmu(planner, &spec, pmu, add, &spelling);
+            found += MAX(r, 0);
+        } else if (r != -ENOMEM)
+            r = 0;
+    }
+    if (r < 0 || found > 0 || bare)
+        return r < 0 ? r : found;
+
+    Failure *failure = matched == 0
+                           ? explain_no_pmu(pmus, spec.base)
+                           : failure_new(REASON_NOT_FOUND, 0, SEE_LIST, "%s has no event '%s'%s",
+                                         spec.base, spelling.word, spelling_hint(&spelling));
+    r = plan_failure(planner, written, failure);
+    return r < 0 ? r : 1;
+}
+
+int resolve_in_sysfs_or_fail(Planner *planner, const EventSpec *written, DraftHandler add) {
+    int r = resolve_in_sysfs(planner, written, add);
+
+    if (r != 0)
+        return r;
+    return plan_failure(planner, written,
+                        failure_new(REASON_NOT_FOUND, 0, SEE_LIST,
+                                    "no PMU of this machine has an event of this name"));
+}
+
+/* Parameters are listed as perf lists them, so that it shows what has to be filled in. */
+static int list_alias(const Pmu *pmu, const char *name, Strings *events) {
+    CLEANUP(alias_done) Alias alias = {0};
+    CLEANUP(terms_done) Terms terms = {0};
+    AUTO_BUFFER Buffer text = {0};
+
+    if (pmu_read_alias(pmu, name, &alias) < 0 || terms_parse(alias.terms, &terms, &(Error){0}) < 0)
+        return 0;
+    buffer_printf(&text, "%s/%s", pmu->name, name);
+    FOREACH(term, terms.items, terms.n)
+        if (streq(or_empty(term->value), "?"))
+            buffer_printf(&text, ",%s=?", term->name);
+    buffer_putc(&text, '/');
+    return buffer_text(&text) ? strings_add(events, text.data) : -ENOMEM;
+}
+
+int list_in_sysfs(Planner *planner, Strings *events) {
+    PmuSet *pmus = planner_pmus(planner);
+    const Pmu *pmu;
+
+    FOREACH(name, pmus->names.items, pmus->names.n) {
+        if (!planner_owns_pmu(planner, *name) || pmu_set_get(pmus, *name, &pmu) < 0)
+            continue;
+        FOREACH(alias, pmu->aliases.items, pmu->aliases.n)
+            if (list_alias(pmu, *alias, events) < 0)
+                return -ENOMEM;
+    }
+    return 0;
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "config/load.h"
+#include "sampler/collector.h"
+
+struct Check {
+    const Collector *const *collectors;
+    const SectionConfig *section;
+    Error *error;
+    /* A section's parts fill these in. */
+    Strings events;
+    bool events_vary; /* it has others, which only the machine can tell */
+    Index claims;     /* of metric names and of exclusive resources */
+};
+
+/* Refuses a second metric of one name. Within a section, events of one `kind` may share a name if
+ * they are on different devices, which a label then tells apart; pass NULL for both otherwise. */
+int check_metric(Check *check, const char *name, const char *kind, const char *device,
+                 Origin origin);
+
+/* Whether the section has a metric of this name. */
+bool check_is_claimed(const Check *check, const char *name);
+/* Refuses a configuration that needs an exclusive resource in two modes. */
+int check_mode(Check *check, const char *resource, const char *mode, Origin origin);
+
+/* Loads the configuration and has each section checked by its collector. Opens no counter. */
+int load_checked_config(const ConfigFile *file, const Collector *const *collectors, Config **ret,
+                        Error *error);

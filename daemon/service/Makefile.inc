@@ -1,0 +1,10 @@
+libpmud_a_SOURCES += \
+	%D%/control.c %D%/control.h \
+	%D%/documents.c %D%/documents.h \
+	%D%/frontend.c %D%/frontend.h \
+	%D%/listeners.c %D%/listeners.h \
+	%D%/notify.c %D%/notify.h \
+	%D%/process_metrics.c %D%/process_metrics.h \
+	%D%/reload.c %D%/reload.h \
+	%D%/summary.c %D%/summary.h \
+	%D%/supervisor.c %D%/supervisor.h

@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: MIT */
+#include "service/control.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <sys/queue.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/duration.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "config/address.h"
+#include "ipc/channel.h"
+
+/* Each takes one of the descriptors that counters leave free. */
+#define CALLERS_MAX 256
+
+typedef struct Caller {
+    Control *control;
+    int fd;
+    sd_event_source *source;
+    uint64_t ticket; /* 0 unless it waits for a reload */
+    struct ucred peer;
+    bool pauses, awaits_pause;
+    LIST_ENTRY(Caller) link;
+} Caller;
+
+struct Control {
+    sd_event *loop;
+    ControlHooks hooks;
+    char *path;
+    int fd;
+    sd_event_source *source;
+    LIST_HEAD(, Caller) callers;
+    size_t n_callers, n_pauses;
+};
+
+static void caller_free(Caller *caller) {
+    LIST_REMOVE(caller, link);
+    caller->control->n_callers--;
+    sd_event_source_unref(caller->source);
+    closep(&caller->fd);
+    free(caller);
+}
+
+static void send_answer(int fd, const char *refusal) {
+    char text[sizeof(Error) + 1];
+
+    (void)snprintf(text, sizeof(text), "%c%s", refusal ? CONTROL_FAILED : CONTROL_OK,
+                   or_empty(refusal));
+    (void)send(fd, text, strlen(text), MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+static void pause_for(Caller *caller) {
+    Control *control = caller->control;
+
+    if (caller->peer.uid != 0) {
+        send_answer(caller->fd, "only root may pause pmud");
+        return;
+    }
+    if (!TAKE(caller->pauses, true) && control->n_pauses++ == 0)
+        log_info("Pausing the hardware counters for process %d.", caller->peer.pid);
+    caller->awaits_pause = true;
+    control->hooks.pause(true, control->hooks.userdata);
+}
+
+static void hang_up(Caller *caller) {
+    Control *control = caller->control;
+
+    if (caller->pauses && --control->n_pauses == 0) {
+        log_info("The pause is over.");
+        control->hooks.pause(false, control->hooks.userdata);
+    }
+    caller_free(caller);
+}
+
+static void send_status(const Caller *caller) {
+    const ControlHooks *hooks = &caller->control->hooks;
+    AUTO_BUFFER Buffer text = {0};
+
+    int r = hooks->status(&text, hooks->userdata);
+    AUTO_CLOSE int file = r < 0 ? r : sealed_file("pmud-status", text.data, text.length);
+    if (file < 0)
+        send_answer(caller->fd, strerror(-file));
+    else
+        (void)datagram_send(caller->fd, &(char){CONTROL_OK}, 1, &(Descriptors){{file}, 1});
+}
+
+static int on_command(sd_event_source *source, int fd, uint32_t events, void *userdata) {
+    Caller *caller = userdata;
+    const ControlHooks *hooks = &caller->control->hooks;
+    char command[32] = "";
+
+    ssize_t n = recv(fd, command, sizeof(command) - 1, MSG_DONTWAIT);
+    if (n > 0 && streq(command, CONTROL_RELOAD))
+        caller->ticket = hooks->reload(hooks->userdata);
+    else if (n > 0 && streq(command, CONTROL_PAUSE))
+        pause_for(caller);
+    else if (n > 0 && streq(command, CONTROL_STATUS))
+        send_status(caller);
+    else if (n > 0)
+        send_answer(fd, "the running pmud does not know this command");
+    else if (n == 0 || errno != EAGAIN)
+        hang_up(caller);
+    return 0;
+}
+
+static bool is_trusted(const Control *control, int fd, struct ucred *peer) {
+    socklen_t size = sizeof(*peer);
+
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, peer, &size) == 0 &&
+           (peer->uid == 0 || peer->uid == geteuid()) &&
+           (peer->pid == 0 || peer->pid != control->hooks.web_pid(control->hooks.userdata));
+}
+
+static int on_connection(sd_event_source *source, int listener, uint32_t events, void *userdata) {
+    AUTO_CLOSE int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    Control *control = userdata;
+
+    struct ucred peer;
+
+    if (fd < 0 || !is_trusted(control, fd, &peer) || control->n_callers == CALLERS_MAX)
+        return 0;
+    Caller *caller = malloc(sizeof(Caller));
+    if (!caller)
+        return 0;
+    *caller = (Caller){control, TAKE_FD(fd), .peer = peer};
+    LIST_INSERT_HEAD(&control->callers, caller, link);
+    control->n_callers++;
+    if (sd_event_add_io(control->loop, &caller->source, caller->fd, EPOLLIN, on_command, caller) <
+        0)
+        caller_free(caller);
+    return 0;
+}
+
+static void stop_listening(Control *control) {
+    if (control->fd >= 0)
+        (void)unlink(control->path);
+    control->source = sd_event_source_unref(control->source);
+    closep(&control->fd);
+}
+
+static int move_to(Control *control, const char *path) {
+    AUTO_FREE char *copy = strdup(path), *directory = strdup(path);
+    sd_event_source *source;
+    Address address;
+
+    int r = copy && directory ? address_from_path(path, &address) : -ENOMEM;
+    if (r < 0)
+        return r;
+    if (mkdir(dirname(directory), 0755) < 0 && errno != EEXIST)
+        return -errno;
+    AUTO_CLOSE int fd = address_listen(&address, (ListenOptions){SOCK_SEQPACKET, 0600});
+    r = fd < 0 ? fd : sd_event_add_io(control->loop, &source, fd, EPOLLIN, on_connection, control);
+    if (r < 0)
+        return r;
+
+    /* While there is no descriptor to accept with, the socket stays readable. */
+    (void)sd_event_source_set_ratelimit(source, 100 * MSEC, 100);
+    stop_listening(control);
+    free(TAKE(control->path, copy));
+    copy = NULL;
+    control->fd = TAKE_FD(fd);
+    control->source = source;
+    return 0;
+}
+
+void control_listen(Control *control, const char *path) {
+    int r = streq(or_empty(control->path), path) ? 0 : move_to(control, path);
+
+    if (r < 0)
+        log_warning(
+            "Cannot make the control socket %s: %s%s. Remedy: set control_socket to another path.",
+            path, r == -EADDRINUSE ? "another pmud is using it" : strerror(-r),
+            control->path ? "; the old one stays" : "");
+}
+
+void control_answer(Control *control, uint64_t ticket, const char *refusal) {
+    Caller *caller;
+
+    LIST_FOREACH(caller, &control->callers, link)
+        if (caller->ticket != 0 && caller->ticket <= ticket) {
+            caller->ticket = 0;
+            send_answer(caller->fd, refusal);
+        }
+}
+
+void control_confirm_pause(Control *control) {
+    Caller *caller;
+
+    LIST_FOREACH(caller, &control->callers, link)
+        if (TAKE(caller->awaits_pause, false))
+            send_answer(caller->fd, NULL);
+}
+
+Control *control_new(sd_event *loop, ControlHooks hooks) {
+    Control *control = malloc(sizeof(Control));
+
+    if (control)
+        *control = (Control){loop, hooks, .fd = -1};
+    return control;
+}
+
+void control_free(Control *control) {
+    if (!control)
+        return;
+    stop_listening(control);
+    for (Caller *caller = LIST_FIRST(&control->callers), *next; caller; caller = next) {
+        next = LIST_NEXT(caller, link);
+        caller_free(caller);
+    }
+    free(control->path);
+    free(control);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "config/address.h"
+#include "config/settings.h"
+#include "ipc/channel.h"
+
+/* The sockets that the web process accepts on. The sampler holds them too, so that clients queue
+ * instead of being refused while the web process starts again. Start from {0}. */
+
+typedef struct Listeners {
+    Descriptors descriptors;
+    Address addresses[LISTENERS_MAX]; /* as configured, so a port may be 0 */
+    bool activated; /* they are the service manager's, and `listen` does not apply */
+    bool announced[LISTENERS_MAX];
+    bool with_tls, exposed; /* as last announced */
+} Listeners;
+
+/* Takes the sockets that systemd has passed, if any. */
+int listeners_activate(Listeners *listeners, Error *error);
+
+/* Moves to the addresses; on failure nothing has changed. Returns 1 if anything did. */
+int listeners_update(Listeners *listeners, const List *wanted, Error *error);
+
+/* Logs what is news: where pmud is served, and whether to anybody who can reach it. */
+void listeners_announce(Listeners *listeners, const Config *config);
+void listeners_done(Listeners *listeners);

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "targets/workload.h"
+
+/* Processes and threads, from procfs. What reads it is for worker threads. */
+
+/* Adds the processes whose command name matches, their threads, or both, as `kinds` says. */
+int find_tasks(TargetScan *scan, const char *procfs, const SectionConfig *section, unsigned kinds);
+
+/* NULL if the process numbers in that procfs are those that the kernel takes from us. */
+Failure *check_pid_namespace(const char *procfs);
+bool section_names_process(const SectionConfig *section, const char *command);
+
+/* In rising order. Start from {0}. */
+typedef struct TaskIds {
+    pid_t *items;
+    size_t n;
+} TaskIds;
+
+/* Replaces the list with the numbered entries of DIRECTORY/SUBDIRECTORY. */
+int task_ids_read(TaskIds *ids, const char *directory, const char *subdirectory);
+bool task_ids_contain(const TaskIds *ids, pid_t id);
+void task_ids_done(TaskIds *ids);
+
+/* Whether the process is still the one that the scan found. */
+bool process_is_alive(const Workload *process);

@@ -1,0 +1,13 @@
+libpmud_a_SOURCES += \
+	%D%/body.c %D%/body.h \
+	%D%/clients.c %D%/clients.h \
+	%D%/digest.c %D%/digest.h \
+	%D%/guard.c %D%/guard.h \
+	%D%/handshakes.c %D%/handshakes.h \
+	%D%/link.c %D%/link.h \
+	%D%/mhd.c %D%/mhd.h \
+	%D%/negotiate.c %D%/negotiate.h \
+	%D%/passwords.c %D%/passwords.h \
+	%D%/reply.c %D%/reply.h \
+	%D%/routes.c %D%/routes.h \
+	%D%/server.c %D%/server.h

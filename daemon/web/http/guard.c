@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: MIT */
+#include "web/http/guard.h"
+
+#include <gnutls/x509.h>
+#include <strings.h>
+
+#include "config/tls.h"
+
+#define BEARER "Bearer "
+
+int guard_init(Guard *guard, sd_event *loop, const Secrets *secrets, void (*woken)(void *userdata),
+               void *userdata) {
+    char *token = secrets->texts[SECRET_TOKEN], *users = secrets->texts[SECRET_USERS];
+
+    *guard = (Guard){.wants_certificate = secrets->texts[SECRET_CLIENT_CA], .has_token = token};
+    int r = secrets->texts[SECRET_CERT] || token || users ? digests_init() : 0;
+    if (r >= 0 && token)
+        r = digest_of(token, &guard->token);
+    if (r >= 0 && users)
+        r = passwords_new(loop, users, woken, userdata, &guard->passwords);
+    return r;
+}
+
+/* libmicrohttpd only asks for one. Checking at each request also notices that it has expired. */
+static bool has_valid_certificate(const Request *request) {
+    const union MHD_ConnectionInfo *info =
+        mhd.MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_GNUTLS_SESSION);
+    unsigned char purpose[] = GNUTLS_KP_TLS_WWW_CLIENT;
+    unsigned flaws;
+
+    return info &&
+           tls.gnutls_certificate_verify_peers(
+               info->tls_session, &(gnutls_typed_vdata_st){GNUTLS_DT_KEY_PURPOSE_OID, purpose}, 1,
+               &flaws) == 0 &&
+           flaws == 0;
+}
+
+static bool has_token(const Guard *guard, const Request *request) {
+    const char *header = request_header(request, MHD_HTTP_HEADER_AUTHORIZATION);
+    Digest digest;
+
+    if (!guard->has_token || !header || strncasecmp(header, BEARER, strlen(BEARER)) != 0)
+        return false;
+    header += strlen(BEARER);
+    return digest_of(header + strspn(header, " "), &digest) >= 0 &&
+           digests_equal(&digest, &guard->token);
+}
+
+static struct in6_addr peer_of(const Request *request) {
+    const union MHD_ConnectionInfo *info =
+        mhd.MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
+    const void *address = info ? info->client_addr : NULL;
+    struct in6_addr peer = {0};
+
+    if (address && info->client_addr->sa_family == AF_INET6)
+        peer = ((const struct sockaddr_in6 *)address)->sin6_addr;
+    else if (address && info->client_addr->sa_family == AF_INET)
+        peer.s6_addr32[3] = ((const struct sockaddr_in *)address)->sin_addr.s_addr;
+    /* One IPv6 host may have a whole /64. */
+    if (peer.s6_addr32[0] != 0)
+        peer.s6_addr32[2] = peer.s6_addr32[3] = 0;
+    return peer;
+}
+
+static Admission check_password(const Guard *guard, const Request *request, Attempt *attempt) {
+    char *password = NULL,
+         *name = mhd.MHD_basic_auth_get_username_password(request->connection, &password);
+
+    attempt->peer = peer_of(request);
+    Admission admission = name && password
+                              ? passwords_check(guard->passwords, attempt, name, password)
+                              : ADMISSION_NO_PASSWORD;
+    mhd.MHD_free(name);
+    mhd.MHD_free(password);
+    return admission;
+}
+
+void guard_check(const Guard *guard, const Request *request, Attempt *attempt) {
+    if (guard->wants_certificate && !has_valid_certificate(request))
+        attempt->admission = ADMISSION_NO_CERTIFICATE;
+    else if ((!guard->has_token && !guard->passwords) || has_token(guard, request))
+        attempt->admission = ADMISSION_GRANTED;
+    else
+        attempt->admission =
+            guard->passwords ? check_password(guard, request, attempt) : ADMISSION_NO_PASSWORD;
+}
+
+enum MHD_Result guard_refuse(const Guard *guard, const Request *request, Admission admission) {
+    Request refused = *request;
+
+    if (admission == ADMISSION_NO_CERTIFICATE)
+        return reply_error(request, MHD_HTTP_FORBIDDEN, "this takes a valid client certificate");
+    if (admission == ADMISSION_OVERLOADED)
+        return reply_error(request, MHD_HTTP_TOO_MANY_REQUESTS,
+                           "too many passwords are waiting to be checked; try again");
+    refused.challenge =
+        guard->passwords ? "Basic realm=\"pmud\", charset=\"UTF-8\"" : "Bearer realm=\"pmud\"";
+    return reply_error(&refused, MHD_HTTP_UNAUTHORIZED, "this takes a valid %s",
+                       !guard->passwords  ? "bearer token"
+                       : guard->has_token ? "password or bearer token"
+                                          : "password");
+}

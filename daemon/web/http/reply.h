@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "web/http/body.h"
+#include "web/http/mhd.h"
+#include "web/render/counters.h"
+
+/* Queues the answer to a request. */
+
+#define TYPE_JSON "application/json"
+#define TYPE_TEXT "text/plain; charset=utf-8"
+
+typedef struct Request {
+    struct MHD_Connection *connection;
+    const char *method, *path;
+    bool last;             /* on its connection */
+    const char *challenge; /* for WWW-Authenticate; or NULL */
+} Request;
+
+/* NULL if it is missing. */
+static inline const char *request_header(const Request *request, const char *name) {
+    return mhd.MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+}
+
+static inline bool request_only_reads(const Request *request) {
+    return streq(request->method, MHD_HTTP_METHOD_GET) ||
+           streq(request->method, MHD_HTTP_METHOD_HEAD);
+}
+
+/* A NULL body, for lack of memory, gives an error. */
+enum MHD_Result reply_body(const Request *request, const char *type, Body *body, bool gzipped);
+enum MHD_Result reply_static(const Request *request, const char *type, const char *text);
+/* Takes what the stream holds. */
+enum MHD_Result reply_counters(const Request *request, CounterStream *stream);
+/* As JSON under /api/, else as text. */
+enum MHD_Result reply_error(const Request *request, unsigned status, const char *format, ...)
+    PRINTF(3);

@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: MIT */
+#include "web/http/routes.h"
+
+#include "config/spelling.h"
+#include "web/http/negotiate.h"
+#include "web/page/page.h"
+
+#define NO_TOPIC N_TOPICS
+
+typedef struct Route Route;
+struct Route {
+    const char *path;
+    Topic topic;
+    enum MHD_Result (*answer)(const Request *request, const Route *route, Link *link);
+    const PageFile *file;
+    bool is_public;
+};
+
+/* The values of one parameter of the query. */
+typedef struct Parameter {
+    const char *name;
+    Strings *values;
+} Parameter;
+
+typedef struct Query {
+    Parameter parameters[2];
+    const char *unknown;
+    bool failed;
+} Query;
+
+static enum MHD_Result on_parameter(void *userdata, enum MHD_ValueKind kind, const char *name,
+                                    const char *value) {
+    Query *query = userdata;
+
+    FOREACH(parameter, query->parameters, ELEMENTSOF(query->parameters))
+        if (parameter->name && streq(parameter->name, name)) {
+            query->failed |= strings_add(parameter->values, or_empty(value)) < 0;
+            return MHD_YES;
+        }
+    /* Some clients add _=TIME to get past caches. */
+    if (name[0] && !streq(name, "_"))
+        query->unknown = name;
+    return MHD_YES;
+}
+
+static bool read_query(const Request *request, Query *query) {
+    (void)mhd.MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, on_parameter,
+                                        query);
+    return !query->failed;
+}
+
+static enum MHD_Result reply_no_answer(const Request *request) {
+    return reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE, "the sampler does not answer");
+}
+
+static Body *render_sections(const View *view, TextFormat format, const Strings *sections,
+                             bool gzip) {
+    AUTO_BUFFER Buffer text = {0};
+
+    render_metrics(view, format, sections, &text);
+    CLEANUP(body_unrefp) Body *plain = body_from_buffer(&text);
+    return plain && gzip ? body_gzip(plain) : TAKE_PTR(plain);
+}
+
+static enum MHD_Result answer_metrics(const Request *request, const Route *route, Link *link) {
+    TextFormat format = negotiate_format(request_header(request, MHD_HTTP_HEADER_ACCEPT));
+    bool gzip = negotiate_gzip(request_header(request, MHD_HTTP_HEADER_ACCEPT_ENCODING));
+    AUTO_STRINGS Strings sections = {0};
+    const View *view = link_view(link);
+
+    if (!view || !read_query(request, &(Query){{{"collect[]", &sections}}}))
+        return reply_no_answer(request);
+    if (sections.n == 0)
+        return reply_body(request, text_content_type(format), link_metrics(link, format, gzip),
+                          gzip);
+
+    FOREACH(section, sections.items, sections.n)
+        if (!view_has_section(view, *section))
+            return reply_error(request, MHD_HTTP_BAD_REQUEST,
+                               "collect[]: the configuration has no section '%.100s'", *section);
+    CLEANUP(body_unrefp) Body *body = render_sections(view, format, &sections, gzip);
+    return reply_body(request, text_content_type(format), body, gzip);
+}
+
+static enum MHD_Result answer_counters(const Request *request, const Route *route, Link *link) {
+    CLEANUP(counter_stream_done) CounterStream stream = {0};
+    Query query = {{{"collector", &stream.collectors}, {"name", &stream.names}}};
+
+    if (!link_view(link) || !read_query(request, &query))
+        return reply_no_answer(request);
+    if (query.unknown)
+        return reply_error(request, MHD_HTTP_BAD_REQUEST,
+                           "unknown parameter '%.100s'; there are collector and name",
+                           query.unknown);
+    stream.view = view_ref(link_view(link));
+    return reply_counters(request, &stream);
+}
+
+static enum MHD_Result answer_document(const Request *request, const Route *route, Link *link) {
+    Body *document = link_document(link, route_topic(request));
+
+    return document ? reply_body(request, TYPE_JSON, document, false) : reply_no_answer(request);
+}
+
+static enum MHD_Result answer_healthy(const Request *request, const Route *route, Link *link) {
+    return link_is_healthy(link) ? reply_static(request, TYPE_TEXT, "pmud is healthy.\n")
+                                 : reply_no_answer(request);
+}
+
+static enum MHD_Result answer_ready(const Request *request, const Route *route, Link *link) {
+    if (!link_is_ready(link))
+        return reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE,
+                           "pmud is still opening its counters.");
+    return reply_static(request, TYPE_TEXT, "pmud is ready.\n");
+}
+
+static enum MHD_Result answer_page(const Request *request, const Route *route, Link *link) {
+    return reply_static(request, route->file->type, route->file->text);
+}
+
+static const Route routes[] = {
+    {"/metrics", TOPIC_VALUES, answer_metrics},
+    {"/api/counters", TOPIC_VALUES, answer_counters},
+    {"/api/collectors", TOPIC_SECTIONS, answer_document},
+    {"/api/resources", TOPIC_RESOURCES, answer_document},
+    {"/api/pmus", TOPIC_PMUS, answer_document},
+    {"/-/healthy", TOPIC_VALUES, answer_healthy, .is_public = true},
+    {"/-/ready", NO_TOPIC, answer_ready, .is_public = true},
+    {"/", NO_TOPIC, answer_page, &page_html},
+    {"/page.js", NO_TOPIC, answer_page, &page_script},
+    {"/page.css", NO_TOPIC, answer_page, &page_style},
+};
+
+static const Route *find_route(const Request *request) {
+    FOREACH(route, routes, ELEMENTSOF(routes))
+        if (streq(route->path, request->path))
+            return route;
+    return NULL;
+}
+
+Topic route_topic(const Request *request) {
+    const Route *route = find_route(request);
+
+    const char *counters =
+        mhd.MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, "counters");
+
+    if (!route || !request_only_reads(request))
+        return NO_TOPIC;
+    return route->topic == TOPIC_RESOURCES && streq(or_empty(counters), "no")
+               ? TOPIC_SHARED_RESOURCES
+               : route->topic;
+}
+
+bool route_is_public(const Request *request) {
+    const Route *route = find_route(request);
+
+    return route && route->is_public;
+}
+
+enum MHD_Result route_answer(const Request *request, Link *link) {
+    const Route *route = find_route(request);
+    Spelling spelling = {.word = request->path};
+
+    if (!request_only_reads(request))
+        return reply_error(request, MHD_HTTP_METHOD_NOT_ALLOWED,
+                           "pmud is read only: use GET or HEAD");
+    if (route)
+        return route->answer(request, route, link);
+    FOREACH(known, routes, ELEMENTSOF(routes))
+        spelling_offer(&spelling, known->path);
+    return reply_error(request, MHD_HTTP_NOT_FOUND, "no such route%s", spelling_hint(&spelling));
+}
