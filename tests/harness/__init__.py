@@ -11,6 +11,9 @@ SANITIZED = BUILD.name == "sanitize"
 # A sanitizer would add page faults of its own to their loads.
 PROGRAMS = (BUILD.with_name("dev") if SANITIZED else BUILD) / "tests/programs"
 
+# Where ./bootstrap unpacks the programs whose packages would start a service.
+os.environ["PATH"] = f"{SOURCE}/build/unpacked/usr/bin:{os.environ['PATH']}"
+
 
 def wait_for(condition, timeout=30, pause=0.02):
     """Returns the condition's first true value."""
