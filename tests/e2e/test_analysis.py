@@ -87,8 +87,9 @@ def test_derived_values_are_for_each_label_set(start):
         derived.busy = 100 * (cpu-clock + task_clock) / seconds / 2
         derived.by_zero = cpu-clock / alignment-faults
         derived.lacking = cpu-clock + nope:missing""")
-    wait_for(lambda: [(s.labels, s.value) for s in pmud.metrics().select("pmud_soft_busy")] == [
-        ({"cpu": str(cpu)}, pytest.approx(100, rel=0.01)) for cpu in CPUS])
+    busy = wait_for(lambda: pmud.metrics().select("pmud_soft_busy"))
+    assert [(s.labels, s.value) for s in busy] == [
+        ({"cpu": str(cpu)}, pytest.approx(100, rel=0.01)) for cpu in CPUS]
     assert "by_zero" not in pmud.metrics().text and "lacking" not in pmud.metrics().text
     assert pmud.api("counters?name=*busy")["counters"][0]["type"] == "gauge"
 

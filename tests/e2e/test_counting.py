@@ -87,17 +87,17 @@ def test_a_request_reads_only_when_the_sample_is_too_old(start):
 
     pmud = start("interval = 1h\nmax_age = 50ms\n[soft]\nevents = cpu-clock")
     assert pmud.rise(name, lambda: time.sleep(0.1)) >= 0.1 * len(CPUS)
-    assert all(s["rate"] is None and s["coverage"] is None for s in pmud.series(name))
+    assert [(s["rate"], s["coverage"]) for s in pmud.series(name)] == [(None, None)] * len(CPUS)
 
 
 def test_each_section_has_its_own_timer(start):
     pmud = start("[soft:fast]\nevents = cpu-clock\ninterval = 200ms\n"
                  "[soft:slow]\nevents = cs\ninterval = 1h")
     assert pmud.section("soft:fast")["interval_seconds"] == 0.2
-    series = wait_for(lambda: [s for s in pmud.series("*fast*") if s["rate"]])
-    assert series[0]["coverage"] == 1
-    wait_for(lambda: pmud.series("*fast*")[0]["rate"] == pytest.approx(1, rel=0.02))
-    assert pmud.series("*slow*")[0]["rate"] is None
+    series = wait_for(lambda: [s for s in pmud.series("*fast*") if s["rate"] is not None])
+    assert [(s["rate"], s["coverage"]) for s in series] == [
+        (pytest.approx(1, rel=0.02), 1)] * len(CPUS)
+    assert [s["rate"] for s in pmud.series("*slow*")] == [None] * len(CPUS)
 
 
 def test_software_events_cost_one_read_for_each_cpu(start, spawn, tmp_path):

@@ -97,8 +97,8 @@ def test_the_number_that_a_shortfall_names_is_enough(start):
     body = "[soft]\n[soft:more]\nevents = cpu-clock, task-clock, {cs, faults}"
     needed = 32 + (6 + 3 + 2) * len(CPUS)
     short = start(body, prefix=["prlimit", "--nofile=33"])
-    wait_for(lambda: all(f"needs {needed} " in event["cause"] for section in ("soft", "soft:more")
-                         for event in short.events(section).values() if event["cause"]))
+    wait_for(lambda: {f"needs {needed} " in event["cause"] for section in ("soft", "soft:more")
+                      for event in short.events(section).values() if event["cause"]} == {True})
     assert short.metrics().select("pmud_event_failed")
     enough = start(body, prefix=["prlimit", f"--nofile={needed}"])
     assert not enough.metrics().select("pmud_event_failed")

@@ -54,7 +54,7 @@ def test_gpu_metrics_give_bytes_for_each_filled_link(start, sysfs, revision):
 def test_a_table_that_is_not_understood_gives_no_series(start, sysfs, data, reason):
     sysfs.add_gpu(0, "0000:1b:00.0", data)
     pmud = start(f"sysfs = {sysfs.root}\n[amdgpu]\n[amdgpu:asked]\nevents = xgmi-read")
-    assert "bytes" not in {counter["unit"] for counter in pmud.api("counters")["counters"]}
+    assert {counter["unit"] for counter in pmud.api("counters")["counters"]} == {None}
     assert pmud.metrics().labels("pmud_event_failed", section="amdgpu:asked") == [
         {"section": "amdgpu:asked", "event": "xgmi-read", "reason": reason}]
     assert pmud.events("amdgpu")["xgmi-read"]["state"] == ("failed" if reason == "io" else "absent")

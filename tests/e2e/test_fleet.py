@@ -24,6 +24,7 @@ RULES = [rule for name in ("rules.yml", "alerts.yml")
 def test_promtool_takes_the_configuration_and_passes_the_rules():
     for arguments in ("check config prometheus.yml", "test rules rules-test.yml"):
         subprocess.run(["promtool", *arguments.split()], cwd=SOURCE / "conf/monitoring", check=True)
+    assert RULES
     for rule in RULES:
         assert "record" in rule or f"{rule['alert']}\n" in monitoring_file("rules-test.yml")
         assert rule.get("alert", rule.get("record")) in (SOURCE / "docs/fleet.md").read_text()
@@ -51,12 +52,13 @@ def test_twenty_pmuds_under_one_prometheus(cgroups, start, spawn, sysfs, tmp_pat
     wait_for_query("sum(pmud_soft_calls_n_total - min_over_time(pmud_soft_calls_n_total[10m]))",
                    [20 * 12345])
 
+    assert QUERIES
     for query in QUERIES:
         print(query)
         wait_for_query(query.replace("$instance", ".+").replace("$__rate_interval", "1m"))
     named = set(re.findall(r"(?<![:\w])(?:pmud|process)_\w+",
                            " ".join(QUERIES + [rule["expr"] for rule in RULES])))
-    assert named <= {sample.name for sample in fleet[-1].metrics().samples}
+    assert named and named <= {sample.name for sample in fleet[-1].metrics().samples}
 
     down = 'ALERTS{alertname="PmudDown", alertstate="firing"}'
     assert prometheus.rows(down) == []

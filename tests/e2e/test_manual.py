@@ -30,7 +30,7 @@ def test_the_man_pages_are_clean():
 def test_every_key_is_described_with_its_default():
     table = text_of("daemon/config/options.c").split("const Option options[]")[1].split("};")[0]
     keys = re.findall(r'\{(?:[A-Z]+\()?"?(\w+)"?,(?: [A-Z_]+\), "([^"]*)")?', table)
-    assert len(keys) == table.count("\n    {")
+    assert len(keys) == table.count("\n    {") > 0
     assert re.findall(r"^\.It Ic (\w+)(?: No = Cm (\S+))?", text_of("docs/man/pmud.conf.5"),
                       re.MULTILINE) == keys
     for key, default in keys:
@@ -42,6 +42,7 @@ def test_every_command_and_option_is_described_and_completed():
     usage = run_pmud("--help").stdout
     commands = sorted(re.findall(r"^  pmud (\w+)", usage, re.MULTILINE))
     options = set(re.findall(r"--(\w[\w-]+)", usage))
+    assert commands and options
     manual = text_of("docs/man/pmud.8")
     assert re.findall(r"^\.It Cm (\w+)", manual, re.MULTILINE) == commands
     assert set(re.findall(r"Fl -(\w[\w-]+)", manual)) == options
@@ -86,7 +87,7 @@ def closed(schema):
 def test_real_answers_fit_the_openapi_file(pmud):
     api = closed(yaml.safe_load(text_of("docs/openapi.yaml")))
     routes = re.findall(r'\{"(/[^".]*)",', text_of("daemon/web/http/routes.c"))
-    assert set(api["paths"]) == set(routes)
+    assert routes and set(api["paths"]) == set(routes)
     wait_for(lambda: pmud.series("pmud_soft_page_faults_total")[0]["rate"] is not None)
 
     def validate(response, described):
@@ -123,6 +124,7 @@ def test_the_example_collector_works(start, sysfs, tmp_path):
 
 def test_links_lead_somewhere_and_the_readme_lists_each_page():
     pages = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
+    assert len(pages) > 1
     for page in pages:
         assert page.name == "README.md" or f"(docs/{page.name})" in pages[0].read_text()
         assert page.name in text_of("Makefile.am") + text_of("docs/Makefile.inc")

@@ -130,6 +130,6 @@ def test_the_memory_example_gives_bytes_per_second(start, sysfs):
         for suffix, text in (("", "event=0"), (".scale", "6.103515625e-5"), (".unit", "MiB"))})
     pmud = start(f"sysfs = {sysfs.root}\n"
                  + (SOURCE / "conf/examples/memory-bandwidth.conf").read_text())
-    wait_for(lambda: [s.value for s in pmud.metrics().select("pmud_perf_memory_bytes_per_second")]
-             == [pytest.approx(2 * 64e9, rel=0.01)])
+    derived, = wait_for(lambda: pmud.metrics().select("pmud_perf_memory_bytes_per_second"))
+    assert derived.value == pytest.approx(2 * 64e9, rel=0.01)
     assert pmud.metrics().select("pmud_perf_memory_read_bytes_peak_per_second")

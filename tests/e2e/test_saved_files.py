@@ -66,7 +66,7 @@ def test_editors_files_among_the_drop_ins_are_ignored(check, tmp_path):
                  "a.conf.rpmnew", "._a.conf"):
         (tmp_path / "pmud.conf.d" / name).write_text("[daemon]\nwatch = yes\n")
     (tmp_path / "pmud.conf.d/.#a.conf").symlink_to("nobody@nowhere")
-    assert check(CLEAN).stdout == expected
+    assert expected and check(CLEAN).stdout == expected
 
 
 def test_drop_ins_that_cannot_be_right_are_refused(check, tmp_path):

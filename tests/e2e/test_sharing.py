@@ -25,11 +25,11 @@ def test_an_explicit_group_has_counters_of_its_own(start):
 def test_a_group_that_fails_halfway_holds_nothing(start):
     pmud = start("[soft]\nevents = {faults, cs, software/config=9999/, migrations}, minor-faults")
     wait_for(lambda: pmud.counter_descriptors() == len(CPUS))
-    assert all(c["name"].startswith("minor-faults") for c in pmud.resources("counter")
-               if c["state"] == "on")
+    assert [c["name"].startswith("minor-faults") for c in pmud.resources("counter")
+            if c["state"] == "on"] == [True] * len(CPUS)
     events = pmud.events("soft")
     assert events.pop("minor-faults")["state"] == "counting"
-    for event in events.values():
-        assert (event["state"], event["errno"]) == ("failed", "ENOENT")
+    assert [(event["state"], event["errno"]) for event in events.values()] == [
+        ("failed", "ENOENT")] * 4
     assert "software/config=9999/" in events["cs"]["cause"]
     assert [c["event"] for c in pmud.api("counters")["counters"]] == ["minor-faults"]
