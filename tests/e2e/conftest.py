@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from harness import PROGRAMS
-from harness.daemon import Daemon
+from harness.daemon import Daemon, assert_no_sanitizer_report
 from harness.sysfs import Sysfs
 from harness.workloads import Cgroups, Worker
 
@@ -16,7 +16,8 @@ def privileges():
 
 @pytest.fixture
 def start(tmp_path):
-    """Starts daemons, and afterwards checks that those still running stop cleanly."""
+    """Starts daemons, and afterwards checks that those still running stop cleanly. Both processes
+    write their sanitizers' reports to the log."""
     daemons = []
 
     def start(body, wait=True, **options):
@@ -30,7 +31,9 @@ def start(tmp_path):
                 if daemon.process.returncode is None]
     for status, log in statuses:
         print(log)
-        assert status == 0 and "Sanitizer" not in log and "runtime error" not in log
+        assert status == 0
+    for daemon in daemons:
+        assert_no_sanitizer_report(daemon.log)
 
 
 @pytest.fixture

@@ -237,6 +237,7 @@ def test_listening_to_all_without_authentication_warns_once(start, files):
                                   prefix=["unshare", "--net"]).log
 
 
+@pytest.mark.no_tsan("the sandbox denies the sanitizer's own thread its sleep")
 def test_the_sandbox_denies_files_and_nothing_that_serving_takes(start, spawn, files, tmp_path):
     pmud = start("[soft]\n" + files.mutual + files.basic)
     pmud.tls = files.ca.context(files.client)

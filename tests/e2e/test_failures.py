@@ -119,6 +119,7 @@ def test_what_would_mislead_is_not_counted(start):
     assert len(pmud.metrics().select("pmud_event_failed", reason="invalid")) == 3
 
 
+@pytest.mark.no_tsan("slow")
 def test_a_section_that_hangs_is_reported_and_holds_up_no_other(start, sysfs):
     sysfs.add_pmu("box", events={"x": "event=2"})
     fifo = sysfs.root / "devices/box/events/x.scale"

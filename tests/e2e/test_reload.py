@@ -52,6 +52,7 @@ def sections(pmud):
     return {section["section"] for section in pmud.api("collectors")["sections"]}
 
 
+@pytest.mark.no_tsan("slow")
 def test_a_thousand_reloads_under_constant_scraping(start):
     bodies = [BASE + "events = faults, cs\n[soft:a]\nevents = migrations\nper = system",
               BASE + "events = cs, {minor-faults, major-faults}\ninterval = 50ms\n[soft:b]"]

@@ -101,6 +101,7 @@ def test_a_total_outlives_its_processes(start, worker):
     assert "pmud-t-a" not in pmud.metrics().text
 
 
+@pytest.mark.no_tsan("waits until pmud has one thread, and the sanitizer adds its own")
 def test_a_reused_pid_is_a_new_process(start, tmp_path):
     """In a PID namespace, where the test may choose the next PID."""
     (tmp_path / "pmud-t-a").symlink_to(PROGRAMS / "load")

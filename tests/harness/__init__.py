@@ -7,7 +7,7 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PMUD_BUILD", SOURCE / "build/dev")).resolve()
 PMUD = BUILD / "pmud"
 SYNTHETIC = BUILD / "tests/bench/synthetic"
-SANITIZED = BUILD.name == "sanitize"
+SANITIZED = BUILD.name in ("sanitize", "threads")
 # A sanitizer would add page faults of its own to their loads.
 PROGRAMS = (BUILD.with_name("dev") if SANITIZED else BUILD) / "tests/programs"
 

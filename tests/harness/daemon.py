@@ -19,9 +19,15 @@ def config_text(body):
             "[http]\nlisten = 127.0.0.1:0\n[daemon]\n" + textwrap.dedent(body))
 
 
+def assert_no_sanitizer_report(log):
+    assert "Sanitizer" not in log and "runtime error" not in log, log
+
+
 def run_pmud(*arguments, prefix=(), **options):
-    return subprocess.run([*prefix, PMUD, *arguments], capture_output=True, text=True, timeout=120,
-                          **options)
+    result = subprocess.run([*prefix, PMUD, *arguments], capture_output=True, text=True,
+                            timeout=120, **options)
+    assert "ThreadSanitizer" not in result.stderr, result.stderr
+    return result
 
 
 def load(*arguments, prefix=()):
