@@ -38,3 +38,5 @@ else
 check-local:
 	@echo "The unit tests need cmocka; install it and run configure again." >&2; exit 1
 endif
+
+include tests/sim/Makefile.inc
