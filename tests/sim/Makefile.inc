@@ -15,3 +15,5 @@ tests/sim/kernel.so: $(SIM_KERNEL) $(SIM_INCLUDES)
 
 EXTRA_DIST += $(SIM_KERNEL) $(SIM_INCLUDES) tests/sim/conftest.py tests/sim/machine.py \
 	tests/sim/workloads.py tests/sim/test_kernel.py
+EXTRA_DIST += tests/sim/test_groups.py tests/sim/test_scheduler.py tests/sim/test_sections.py \
+	tests/sim/test_targets.py
