@@ -38,6 +38,7 @@
     })
 #define TAKE_PTR(variable) TAKE(variable, NULL)
 #define TAKE_FD(variable) TAKE(variable, -1)
+#define TAKE_STRUCT(variable) TAKE(variable, (__typeof__(variable)){0})
 
 static inline void freep(void *pointer) {
     free(*(void **)pointer);
