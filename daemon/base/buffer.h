@@ -44,8 +44,8 @@ void buffer_printf(Buffer *buffer, const char *format, ...) PRINTF(2);
 void buffer_vprintf(Buffer *buffer, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 
-/* The terminated text, valid until the next change. NULL if the buffer failed. */
+/* Returns the NUL-terminated text, valid until the next change, or NULL if the buffer failed. */
 const char *buffer_text(Buffer *buffer);
 
-/* The terminated text, for the caller to free; empties the buffer. NULL if it failed. */
+/* Empties the buffer and returns its text, which the caller frees; NULL if the buffer failed. */
 char *buffer_take(Buffer *buffer);

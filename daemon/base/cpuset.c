@@ -28,7 +28,7 @@ static int take_number(const char **text) {
 int cpuset_parse(const char *text, CpuSet *ret) {
     CpuSet set = {0};
 
-    while (*(text = skip_blanks(text))) {
+    for (text = skip_blanks(text); *text; text = skip_blanks(text)) {
         int first = take_number(&text), last = first;
 
         if (first >= 0 && *text == '-') {
@@ -37,8 +37,10 @@ int cpuset_parse(const char *text, CpuSet *ret) {
         }
         if (last < 0)
             return last;
-        if (last < first || (*text && *text++ != ','))
+        if (last < first || (*text && *text != ','))
             return -EINVAL;
+        if (*text == ',')
+            text++;
         for (int cpu = first; cpu <= last; cpu++)
             cpuset_add(&set, cpu);
     }

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
-/* Largest first; the first name of a size is the one that is printed. */
+/* Sorted from large to small. Of several names for one unit, the first is the one printed. */
 static const struct {
     const char *name;
     usec_t size;

@@ -14,13 +14,13 @@ typedef uint64_t usec_t;
 #define HOUR (60 * MINUTE)
 #define NEVER UINT64_MAX
 
-/* 0 if the clock cannot be read. */
+/* Returns 0 if the clock cannot be read. */
 usec_t clock_usec(clockid_t clock);
 
 static inline usec_t now_usec(void) {
     return clock_usec(CLOCK_MONOTONIC);
 }
 
-/* "500ms", "500 ms", "1.5s", "2min", "1h", or a bare number of seconds. */
+/* Parses "500ms", "500 ms", "1.5s", "2min", "1h", or a bare number of seconds. */
 int duration_parse(const char *text, usec_t *ret);
 void duration_format(usec_t duration, Buffer *out);

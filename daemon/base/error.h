@@ -13,5 +13,5 @@ void error_format(Error *error, const char *format, ...) PRINTF(2);
 /* Fills in the error, and yields -EINVAL. The arguments may include its old text. */
 #define refuse(error, ...) (error_format(error, __VA_ARGS__), -EINVAL)
 
-/* The error's text, or the negative errno's if nobody filled it in. */
+/* Returns the error's text, or strerror(-code) if nobody filled it in. */
 const char *error_text(const Error *error, int code);

@@ -2,7 +2,6 @@
 #include "base/file.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -82,7 +81,7 @@ static int text_of(int fd, char **ret) {
     while (text.length > 0 && isspace((unsigned char)text.data[text.length - 1]))
         text.length--;
 
-    /* A copy, since these are kept and the buffer is a page or more. */
+    /* Callers keep these short texts, so return a copy rather than the buffer of a page or more. */
     char *copy = strndup(text.data, text.length);
     if (!copy)
         return -ENOMEM;
@@ -112,7 +111,7 @@ int read_integer(int at, long long *ret, const char *format, ...) {
     return 0;
 }
 
-/* Takes the descriptor, which may be a negative errno. */
+/* Closes the descriptor. A negative errno in its place is returned as it is. */
 static int visit_entries(int descriptor, int (*visit)(const struct dirent *entry, void *userdata),
                          void *userdata) {
     AUTO_CLOSE int fd = descriptor;
@@ -129,8 +128,9 @@ static int visit_entries(int descriptor, int (*visit)(const struct dirent *entry
         const struct dirent *entry = readdir(directory);
         if (!entry)
             return -errno;
-        int r =
-            streq(entry->d_name, ".") || streq(entry->d_name, "..") ? 0 : visit(entry, userdata);
+        if (streq(entry->d_name, ".") || streq(entry->d_name, ".."))
+            continue;
+        int r = visit(entry, userdata);
         if (r < 0)
             return r;
     }
@@ -152,8 +152,8 @@ int list_directory(int at, Strings *names, const char *format, ...) {
     return r;
 }
 
-/* The kernel grants a lease only if nobody has the file in a way that conflicts. Should somebody
- * come in the moment that we hold it, we get a signal, so that is set to one which is ignored. */
+/* The kernel refuses a lease if the file is open in a conflicting way. If somebody opens it while
+ * we hold the lease, the kernel signals us, so we ask for SIGURG, which is ignored by default. */
 static int is_lease_refused(int fd, int type) {
     if (fcntl(fd, F_SETSIG, SIGURG) < 0 || fcntl(fd, F_SETLEASE, type) < 0)
         return errno == EAGAIN ? 1 : -errno;

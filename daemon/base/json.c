@@ -29,7 +29,8 @@ void json_write(json_t *value, Buffer *out) {
 }
 
 void json_list_add(JsonList *list, json_t *element) {
-    buffer_puts(list->out, TAKE(list->has_elements, true) ? ",\n" : "\n");
+    buffer_puts(list->out, list->has_elements ? ",\n" : "\n");
+    list->has_elements = true;
     json_write(element, list->out);
 }
 

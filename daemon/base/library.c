@@ -7,11 +7,15 @@
 #include <string.h>
 
 static void *find_functions(const char *file, const char *const *names, char *functions) {
-    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL), *symbol;
+    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
 
-    for (; library && *names && (symbol = dlsym(library, *names)); names++)
+    for (; library && *names; names++) {
+        void *symbol = dlsym(library, *names);
+        if (!symbol)
+            return NULL;
         functions = mempcpy(functions, &symbol, sizeof(symbol));
-    return *names ? NULL : library;
+    }
+    return library;
 }
 
 int library_load(const char *file, const char *const *names, void *functions, void **handle) {

@@ -53,12 +53,10 @@ static void make_printable(const char *text, char *out, size_t size) {
     size_t used = 0;
 
     while (*text && used + 5 < size) {
-        unsigned char c = (unsigned char)*text;
         size_t length = utf8_length(text);
-        bool c1_control = c == 0xc2 && (unsigned char)text[1] < 0xa0;
 
-        if (length == 0 || c < ' ' || c == 0x7f || c1_control) {
-            used += (size_t)snprintf(out + used, size - used, "\\x%02x", c);
+        if (!utf8_is_printable(text)) {
+            used += (size_t)snprintf(out + used, size - used, "\\x%02x", (unsigned char)*text);
             text++;
         } else {
             memcpy(out + used, text, length);

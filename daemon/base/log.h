@@ -11,7 +11,7 @@
 void log_open(int max_level);
 int log_max_level(void);
 
-/* error, warning, notice, info or debug to a syslog level; -EINVAL for anything else. */
+/* Returns the syslog level for error, warning, notice, info or debug, and otherwise -EINVAL. */
 int log_level_from_name(const char *name);
 
 typedef struct LogField {

@@ -17,6 +17,7 @@ void *array_append(void *array_address, size_t *n, size_t size) {
     char *array;
 
     memcpy(&array, array_address, sizeof(array));
+    /* The capacity is the next power of two, so the array is full when n is one, or is 0. */
     bool full = (*n & (*n - 1)) == 0;
     if (full) {
         array = reallocarray(array, *n > 0 ? *n * 2 : 1, size);

@@ -7,10 +7,10 @@
 /* Lists of signals end with 0. */
 
 sigset_t signal_set(const int *numbers);
-/* Blocks them, and has the loop call the handler. Call it before there is any thread, so that all
- * inherit the mask. */
+/* Blocks the signals and has the loop call the handler for them. Call it before any thread starts,
+ * so that every thread inherits the mask. */
 int handle_signals(sd_event *loop, const int *numbers, sd_event_signal_handler_t handler,
                    void *userdata);
-/* Makes children's ends known to waitpid() and as a blocked SIGCHLD, even if the parent process
- * had that ignored. */
+/* Restores and blocks SIGCHLD. If our parent had it ignored, the kernel would reap our children by
+ * itself, and neither waitpid() nor the signal would report their exit. */
 void expect_children(void);

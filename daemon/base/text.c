@@ -100,6 +100,13 @@ size_t utf8_length(const char *text) {
     return point < least[length] || point > 0x10ffff || surrogate ? 0 : length;
 }
 
+bool utf8_is_printable(const char *text) {
+    const unsigned char *bytes = (const unsigned char *)text;
+    bool is_control = bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+
+    return !is_control && utf8_length(text) > 0;
+}
+
 uint64_t hash_bytes(uint64_t hash, const void *data, size_t length) {
     for (size_t i = 0; i < length; i++)
         hash = (hash ^ ((const unsigned char *)data)[i]) * UINT64_C(0x100000001b3);

@@ -15,7 +15,7 @@ static inline const char *or_empty(const char *text) {
     return text ? text : "";
 }
 
-/* What follows the prefix, or NULL if the text does not start with it. */
+/* Returns what follows the prefix, or NULL if the text does not start with it. */
 const char *startswith(const char *text, const char *prefix);
 bool endswith(const char *text, const char *suffix);
 
@@ -31,7 +31,7 @@ static inline int compare_texts(const void *a, const void *b) {
 char *trim(char *text);
 void lowercase(char *text);
 
-/* A new string for the caller to free, or NULL. */
+/* Returns a new string, which the caller frees, or NULL when memory runs out. */
 char *format_text(const char *format, ...) PRINTF(1);
 
 /* Replaces *target with a copy of the text, which may be NULL. Keeps the old one on failure. */
@@ -40,13 +40,15 @@ int set_text(char **target, const char *text);
 bool is_glob(const char *text);
 bool glob_matches(const char *pattern, const char *text);
 
-/* The whole text as a number: decimal, or hexadecimal after 0x. A leading 0 is not octal. */
+/* Parses the whole text as decimal, or as hexadecimal after 0x. A leading 0 is not octal. */
 int parse_u64(const char *text, uint64_t *ret);
 
 /* The length of the well-formed UTF-8 character at the start of the text; 0 if there is none. */
 size_t utf8_length(const char *text);
+/* False if the text starts with malformed UTF-8 or with a control character, C1 included. */
+bool utf8_is_printable(const char *text);
 
-/* FNV-1a: carries a digest on over more bytes. Not for input that may be hostile. */
+/* Continues an FNV-1a hash over more bytes. Not for input that may be hostile. */
 uint64_t hash_bytes(uint64_t hash, const void *data, size_t length);
 
 /* Owned strings; start from {0}. */

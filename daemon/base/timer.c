@@ -3,7 +3,7 @@
 
 int timer_new(sd_event *loop, sd_event_time_handler_t handler, void *userdata,
               sd_event_source **ret) {
-    /* The default accuracy is 250 ms, which is more than an interval may be. */
+    /* Ask for 1 us of accuracy: sd-event's default of 250 ms exceeds the shortest intervals. */
     return sd_event_add_time(loop, ret, CLOCK_MONOTONIC, NEVER, 1, handler, userdata);
 }
 

@@ -9,5 +9,5 @@
 int timer_new(sd_event *loop, sd_event_time_handler_t handler, void *userdata,
               sd_event_source **ret);
 
-/* 0 fires it in the loop's next pass; NEVER makes it idle. */
+/* Sets when the timer fires. 0 means the loop's next pass, and NEVER makes it idle. */
 void timer_set(sd_event_source *timer, usec_t when);
