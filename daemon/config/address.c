@@ -9,14 +9,20 @@
 
 #include "base/text.h"
 
+static Address address_from(const void *sockaddr, socklen_t length) {
+    Address address = {.length = length};
+
+    memcpy(&address.storage, sockaddr, length);
+    return address;
+}
+
 int address_from_path(const char *path, Address *ret) {
     struct sockaddr_un un = {.sun_family = AF_UNIX};
 
     if (strlen(path) >= sizeof(un.sun_path))
         return -ENAMETOOLONG;
     memcpy(un.sun_path, path, strlen(path));
-    *ret = (Address){.length = sizeof(un)};
-    memcpy(&ret->storage, &un, sizeof(un));
+    *ret = address_from(&un, sizeof(un));
     return 0;
 }
 
@@ -28,14 +34,13 @@ static int parse_host(char *host, uint16_t port, Address *ret) {
     if (bracketed)
         host[strlen(host) - 1] = '\0';
     if (!host[0] || (bracketed && inet_pton(AF_INET6, host + 1, &in6.sin6_addr) == 1)) {
-        *ret = (Address){.length = sizeof(in6), .any_family = !host[0]};
-        memcpy(&ret->storage, &in6, sizeof(in6));
+        *ret = address_from(&in6, sizeof(in6));
+        ret->any_family = !host[0];
         return 0;
     }
     if (inet_pton(AF_INET, streq(host, "localhost") ? "127.0.0.1" : host, &in.sin_addr) != 1)
         return -EINVAL;
-    *ret = (Address){.length = sizeof(in)};
-    memcpy(&ret->storage, &in, sizeof(in));
+    *ret = address_from(&in, sizeof(in));
     return 0;
 }
 
@@ -72,12 +77,11 @@ int address_of_socket(int fd, Address *ret) {
 }
 
 bool address_is_local(const Address *address) {
+    const struct in_addr *four = &((const struct sockaddr_in *)&address->storage)->sin_addr;
     const struct in6_addr *six = &((const struct sockaddr_in6 *)&address->storage)->sin6_addr;
 
     if (address->storage.ss_family == AF_INET)
-        return ntohl(((const struct sockaddr_in *)&address->storage)->sin_addr.s_addr) >>
-                   IN_CLASSA_NSHIFT ==
-               IN_LOOPBACKNET;
+        return (ntohl(four->s_addr) >> IN_CLASSA_NSHIFT) == IN_LOOPBACKNET;
     if (address->storage.ss_family == AF_INET6)
         return IN6_IS_ADDR_LOOPBACK(six) ||
                (IN6_IS_ADDR_V4MAPPED(six) && six->s6_addr[12] == IN_LOOPBACKNET);
@@ -124,38 +128,37 @@ void socket_share_port(int fd, bool share) {
     (void)setsockopt(fd, SOL_SOCKET, SO_REUSEPORT, &(int){share}, sizeof(int));
 }
 
-static int listen_on(const Address *address, ListenOptions options) {
+static int listen_on(const Address *address, int type, mode_t mode, bool share_port) {
     int family = address->storage.ss_family, yes = 1, v6_only = !address->any_family;
     const char *path = address_path(address);
 
-    AUTO_CLOSE int fd = socket(family, options.type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    AUTO_CLOSE int fd = socket(family, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0)
         return -errno;
     if (path)
-        remove_stale_socket(address, options.type);
+        remove_stale_socket(address, type);
     else if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) < 0)
         return -errno;
     if (family == AF_INET6 &&
         setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &v6_only, sizeof(v6_only)) < 0)
         return -errno;
-    socket_share_port(fd, options.share_port);
-    /* Nobody can connect before listen(), so the mode is in place in time. */
+    socket_share_port(fd, share_port);
+    /* Nobody can connect before listen(), so it is safe to set the mode after bind(). */
     if (bind(fd, (const struct sockaddr *)&address->storage, address->length) < 0 ||
-        (path && chmod(path, options.mode) < 0) || listen(fd, SOMAXCONN) < 0)
+        (path && chmod(path, mode) < 0) || listen(fd, SOMAXCONN) < 0)
         return -errno;
     socket_share_port(fd, false);
     return TAKE_FD(fd);
 }
 
-int address_listen(const Address *address, ListenOptions options) {
-    int fd = listen_on(address, options);
+int address_listen(const Address *address, int type, mode_t mode, bool share_port) {
+    int fd = listen_on(address, type, mode, share_port);
     if (fd != -EAFNOSUPPORT || !address->any_family)
         return fd;
 
-    struct sockaddr_in6 in6;
-    memcpy(&in6, &address->storage, sizeof(in6));
-    struct sockaddr_in in = {.sin_family = AF_INET, .sin_port = in6.sin6_port};
-    Address ipv4 = {.length = sizeof(in)};
-    memcpy(&ipv4.storage, &in, sizeof(in));
-    return listen_on(&ipv4, options);
+    /* The kernel has no IPv6, so ":PORT" falls back on IPv4. */
+    const struct sockaddr_in6 *in6 = (const struct sockaddr_in6 *)&address->storage;
+    struct sockaddr_in in = {.sin_family = AF_INET, .sin_port = in6->sin6_port};
+    Address ipv4 = address_from(&in, sizeof(in));
+    return listen_on(&ipv4, type, mode, share_port);
 }

@@ -14,7 +14,7 @@ typedef struct Address {
     bool any_family; /* written ":PORT": IPv6 and IPv4, or IPv4 alone where there is no IPv6 */
 } Address;
 
-/* HOST:PORT with a numeric host or localhost, [IPV6]:PORT, :PORT or unix:PATH. Asks no resolver. */
+/* Parses HOST:PORT, [IPV6]:PORT, :PORT or unix:PATH. HOST is numeric or localhost: no DNS. */
 int address_parse(const char *text, Address *ret, Error *error);
 int address_from_path(const char *path, Address *ret);
 int address_of_socket(int fd, Address *ret);
@@ -23,15 +23,10 @@ bool address_equal(const Address *a, const Address *b);
 
 /* Whether only this host can reach it. */
 bool address_is_local(const Address *address);
-/* NULL unless it is a Unix socket in the file system. */
+/* Returns the path of a Unix socket in the file system, and NULL for any other address. */
 const char *address_path(const Address *address);
 
-typedef struct ListenOptions {
-    int type;
-    mode_t mode;     /* of a socket file */
-    bool share_port; /* bind beside sockets of ours that allow it; see socket_share_port() */
-} ListenOptions;
-
-/* A listening, non-blocking socket. A socket file that nobody listens on is replaced. */
-int address_listen(const Address *address, ListenOptions options);
+/* Returns a listening, non-blocking socket. A socket file gets `mode`, and replaces one that nobody
+ * listens on. With `share_port`, it may bind a port that socket_share_port() has opened up. */
+int address_listen(const Address *address, int type, mode_t mode, bool share_port);
 void socket_share_port(int fd, bool share);

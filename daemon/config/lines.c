@@ -57,7 +57,7 @@ static int check_characters(const char *line, Error *error) {
 }
 
 static int clean_line(char *text, Line *line, Error *error) {
-    /* Not only in the first line, since files get joined with cat. */
+    /* Any line may start with a byte order mark, since people join files with cat. */
     if (startswith(text, BYTE_ORDER_MARK))
         text += strlen(BYTE_ORDER_MARK);
     line->indented = *text == ' ' || *text == '\t';

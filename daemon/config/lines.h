@@ -11,9 +11,9 @@ typedef struct Line {
     bool indented;
 } Line;
 
-/* Cuts a file's text, which must be terminated, into lines in place. Any line ending will do, and
- * a comment may hold anything. Refuses what looks like something else than it is: UTF-16,
- * non-breaking spaces, curly quotes. Line i is number i + 1. The caller frees the array. If
- * `lenient`, a line that would be refused is blank. */
+/* Splits a file's NUL-terminated text into lines, in place; element i is line i + 1. The caller
+ * frees the array. LF, CR and CRLF all end a line. Refuses UTF-16 and, outside comments, characters
+ * that only look like ASCII, such as non-breaking spaces and curly quotes. If `lenient`, a line
+ * that would be refused is returned blank instead. */
 int lines_split(char *text, size_t length, const char *file, bool lenient, Line **ret,
                 size_t *ret_n, Error *error);

@@ -22,13 +22,13 @@ bool config_is_drop_in(const char *name);
 /* Adds the paths of a file's drop-ins, in name order. -E2BIG beyond DROP_INS_MAX. */
 int config_list_drop_ins(const char *path, Strings *paths);
 
-/* The control socket that the files name, even if they would be refused, since the daemon has to
- * be asked all the same. For the caller to free; NULL when memory runs out. */
+/* Returns the path of the control socket, which the caller frees, or NULL when memory runs out. It
+ * works on invalid files too, since the subcommands must still reach the running daemon. */
 char *config_control_socket(const ConfigFile *file);
 
-/* Refuses what is more likely an accident than an edit, for a reload that nobody asked for. */
+/* For a reload that a file change started: refuses changes that look like an accident. */
 int config_check_unasked_change(const Config *running, const Config *next, const ConfigFile *file,
                                 Error *error);
 
-/* Every setting in force, as a file that gives the same result. */
+/* Prints every setting in force, as a configuration file that gives the same result. */
 void config_print(const Config *config, Buffer *out);

@@ -7,10 +7,10 @@
 
 /* `types` is a NULL-terminated array that outlives the Config. */
 
-/* A Config of defaults, or NULL. */
+/* Returns a Config with the default settings, or NULL when memory runs out. */
 Config *config_new(void);
 
-/* Merges one file's text, which is terminated and gets changed, into the Config. */
+/* Merges one file's NUL-terminated text into the Config. The text is changed in place. */
 int config_parse(Config *config, const SectionType *const *types, const char *file, char *text,
                  size_t length, Error *error);
 

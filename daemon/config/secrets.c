@@ -50,8 +50,10 @@ static int read_secret(const char *path, char **ret, Error *error) {
     AUTO_BUFFER Buffer text = {0};
     struct stat st;
 
-    if (fd < 0 || fstat(fd, &st) < 0)
-        return fd < 0 ? fd : -errno;
+    if (fd < 0)
+        return fd;
+    if (fstat(fd, &st) < 0)
+        return -errno;
     if (!S_ISREG(st.st_mode))
         return refuse(error, "it is not a regular file");
     int r = read_all(fd, SECRET_MAX_BYTES, &text);
@@ -127,7 +129,7 @@ bool secrets_equal(const Secrets *a, const Secrets *b) {
     return true;
 }
 
-/* Each text with its terminator; none that is set is empty. */
+/* The file holds each text with its NUL. An empty text means "not set", as no secret is empty. */
 int secrets_to_file(const Secrets *secrets) {
     AUTO_BUFFER Buffer all = {0};
 

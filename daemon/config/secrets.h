@@ -3,19 +3,19 @@
 
 #include "config/settings.h"
 
-/* The files that [http] names. Their texts go to the web process, and nowhere else. */
+/* The certificates, keys and passwords that [http] names. Only the web process is sent them. */
 
 #define SECRET_MAX_BYTES ((size_t)1 << 20)
 
-/* Refuses keys that make no sense without another. */
+/* Refuses a setting that needs another one, such as cert_file without key_file. */
 int secrets_check_keys(const Config *config, Error *error);
 
-/* Reads and checks them, into config->secrets. -EINVAL if one is wrong; any other error means that
- * it cannot be read. */
+/* Reads the files into config->secrets and checks them. Returns -EINVAL if a file's content is
+ * wrong; any other error means that a file cannot be read. */
 int secrets_load(Config *config, Error *error);
 
 bool secrets_equal(const Secrets *a, const Secrets *b);
-/* A descriptor or a negative errno. */
+/* Returns a sealed file's descriptor, for secrets_from_file() to read, or a negative errno. */
 int secrets_to_file(const Secrets *secrets);
 int secrets_from_file(int fd, Secrets *secrets);
 void secrets_done(Secrets *secrets);

@@ -10,7 +10,7 @@ static bool alike(char a, char b) {
            (strchr("-_", a) && strchr("-_", b));
 }
 
-/* Edits between two words, a swap of neighbours counting as one. */
+/* The Levenshtein distance, except that swapping two neighbours counts as one edit. */
 static size_t edit_distance(const char *a, size_t n, const char *b, size_t m) {
     size_t rows[3][SPELLING_MAX] = {0};
 

@@ -5,8 +5,7 @@
 
 #define SPELLING_MAX 96
 
-/* Finds what a mistyped word was meant to be. Start from {.word = WORD} and offer each valid one.
- */
+/* Suggests a fix for a mistyped word. Start from {.word = WORD}, then offer each valid word. */
 typedef struct Spelling {
     const char *word;
     size_t distance;
@@ -16,5 +15,5 @@ typedef struct Spelling {
 
 void spelling_offer(Spelling *spelling, const char *candidate);
 
-/* "; did you mean 'X'?", or "" if nothing came near. Points into the Spelling. */
+/* Returns "; did you mean 'X'?", stored in the Spelling, or "" if no word was close. */
 const char *spelling_hint(Spelling *spelling);

@@ -11,7 +11,7 @@ static gnutls_datum_t datum_of(char *text) {
     return (gnutls_datum_t){(unsigned char *)text, text ? (unsigned)strlen(text) : 0};
 }
 
-/* With a key, as the server's own; else as authorities. */
+/* Has GnuTLS load the certificates: as the server's own if there is a key, else as trusted CAs. */
 static int try_certificates(char *certificates, char *key, Error *error) {
     gnutls_datum_t certificate_data = datum_of(certificates), key_data = datum_of(key);
     gnutls_certificate_credentials_t credentials;

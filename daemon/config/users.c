@@ -21,7 +21,7 @@ static int add_user(char *line, Users *users, Error *error) {
         return refuse(error, "it is not NAME:HASH");
     if (!is_bcrypt(line))
         return refuse(error, "the hash is not bcrypt; make it with 'htpasswd -B'");
-    /* Each step doubles the time; 14 takes about a second. */
+    /* Each step of the cost doubles the time of a check; 14 takes about a second. */
     unsigned cost = (unsigned)strtoul(line + strlen("$2y$"), NULL, 10);
     if (cost < 4 || cost > 14)
         return refuse(error, "bcrypt's cost is not from 4 to 14");

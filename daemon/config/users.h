@@ -3,11 +3,11 @@
 
 #include "base/error.h"
 
-/* An htpasswd file. Pure. */
+/* Parses the text of an htpasswd file. Does no I/O. */
 
 #define USERS_MAX 1024
 
-/* Both point into the file's text. */
+/* The name and the hash point into the file's text. */
 typedef struct User {
     const char *name;
     const char *hash;
@@ -20,5 +20,5 @@ typedef struct Users {
     size_t n;
 } Users;
 
-/* Cuts the text in place. No error quotes it, since it may be a password. */
+/* Splits the text in place. Errors never quote it, since a bad line may hold a password. */
 int users_parse(char *text, Users *users, Error *error);

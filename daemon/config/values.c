@@ -16,8 +16,7 @@ char *unquote(char *text) {
     return trim(text + 1);
 }
 
-/* A slash opens a PMU's terms only where it ends the first word; in uprobe:/bin/sh it is a path's.
- */
+/* Only a slash that ends the first word opens a PMU's terms: uprobe:/bin/sh holds a path. */
 static size_t item_length(const char *text, const char *end, bool nested) {
     bool in_terms = false, in_first_word = true;
     unsigned braces = 0;
@@ -52,8 +51,10 @@ static int add_item(const char *text, size_t length, bool quoted, Origin *origin
 
     if (!copy)
         return -ENOMEM;
-    for (char *p = copy; (p = strchr(p, '\n')); origin->line++)
+    for (char *p = strchr(copy, '\n'); p; p = strchr(p, '\n')) {
         *p = ',';
+        origin->line++;
+    }
 
     const char *item = trim(copy);
     if (!quoted && strpbrk(item, "#;"))
@@ -71,7 +72,9 @@ int list_split(const char *text, Origin origin, bool nested, List *list, Error *
             if (*p && *p != ',' && *p != '\n')
                 return refuse_at(error, origin, "a comma must follow the closing quote");
         } else if (*p == ',' || isspace((unsigned char)*p)) {
-            origin.line += *p++ == '\n';
+            if (*p == '\n')
+                origin.line++;
+            p++;
         } else if (is_quote(*p) && !closing_quote) {
             closing_quote = strchr(p + 1, *p);
             if (!closing_quote)

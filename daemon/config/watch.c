@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "config/watch.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -21,63 +22,58 @@
 #define CONTENT_CHANGES (IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB)
 
 /* A name in a watched directory. The empty name stands for a watched file itself. */
-typedef struct Entry {
+typedef struct WatchedName {
     int wd;
     char *name;
-    bool being_written;
-} Entry;
-
-typedef struct Entries {
-    Entry *items;
-    size_t n;
-    int drop_ins; /* the watch of their directory */
-    int error;    /* the first that was not about a missing file */
-} Entries;
+    bool being_written; /* modified, and not closed since */
+} WatchedName;
 
 struct Watch {
     const char *path;
     int inotify;
-    Entries entries;
-    bool pending, warned;
-    usec_t last_event;
+    WatchedName *names;
+    size_t n_names;
+    int drop_ins_wd;   /* the watch descriptor of the drop-ins' directory */
+    int error;         /* why the latest rebuild is incomplete, or 0; a missing file is no error */
+    usec_t last_event; /* of the edit that is under way, or NEVER if there is none */
+    bool warned;       /* that a file stays open, since the last event */
     sd_event_source *events, *timer;
     void (*changed)(void *userdata);
     void *userdata;
 };
 
-static Entry *find_entry(const Entries *entries, int wd, const char *name) {
-    FOREACH(entry, entries->items, entries->n)
+/* A NULL name matches any name with that watch descriptor. */
+static WatchedName *find_entry(const Watch *watch, int wd, const char *name) {
+    FOREACH(entry, watch->names, watch->n_names)
         if (entry->wd == wd && (!name || streq(entry->name, name)))
             return entry;
     return NULL;
 }
 
-static void entries_done(Entries *entries) {
-    FOREACH(entry, entries->items, entries->n)
+static void free_names(WatchedName *names, size_t n) {
+    FOREACH(entry, names, n)
         free(entry->name);
-    free(entries->items);
+    free(names);
 }
 
 static int add_entry(Watch *watch, const char *path, const char *name, uint32_t mask) {
-    Entries *entries = &watch->entries;
-
     int wd = inotify_add_watch(watch->inotify, path, mask | IN_MASK_ADD | IN_EXCL_UNLINK);
     if (wd < 0 && errno != ENOENT && errno != ENOTDIR && errno != EACCES)
-        entries->error = -errno;
-    if (wd < 0 || find_entry(entries, wd, name))
+        watch->error = -errno;
+    if (wd < 0 || find_entry(watch, wd, name))
         return wd;
 
     AUTO_FREE char *copy = strdup(name);
-    Entry *entry = copy ? APPEND(entries->items, entries->n) : NULL;
+    WatchedName *entry = copy ? APPEND(watch->names, watch->n_names) : NULL;
     if (entry)
-        *entry = (Entry){wd, TAKE_PTR(copy)};
+        *entry = (WatchedName){wd, TAKE_PTR(copy)};
     else
-        entries->error = -ENOMEM;
+        watch->error = -ENOMEM;
     return wd;
 }
 
-/* Follows a path as the kernel does, and watches each name on the way. Then the file itself, for
- * writes through another name of it, such as the source of a bind mount. */
+/* Resolves the path as the kernel does, and watches each name on the way. It also watches the file
+ * itself, to see writes through another name, such as the source of a bind mount. */
 static int watch_path(Watch *watch, const char *path, uint32_t mask) {
     char directory[PATH_MAX], rest[2 * PATH_MAX], target[PATH_MAX];
     int links = 0;
@@ -98,60 +94,68 @@ static int watch_path(Watch *watch, const char *path, uint32_t mask) {
         }
         AUTO_FREE char *joined =
             format_text("%.*s%s%s", (int)n, target, cursor ? "/" : "", or_empty(cursor));
-        (void)snprintf(cursor = rest, sizeof(rest), "%s", or_empty(joined));
-        (void)snprintf(directory + (target[0] == '/' ? 0 : length), 2, "%s",
-                       target[0] == '/' ? "/" : "");
+        (void)snprintf(rest, sizeof(rest), "%s", or_empty(joined));
+        cursor = rest;
+        /* The link's target is resolved from the root, or from the directory that has the link. */
+        directory[length] = '\0';
+        if (target[0] == '/')
+            (void)snprintf(directory, sizeof(directory), "/");
         links++;
     }
     return add_entry(watch, path, "", mask);
 }
 
 static int rebuild(Watch *watch) {
-    CLEANUP(entries_done) Entries old = TAKE(watch->entries, (Entries){0});
     AUTO_FREE char *directory = format_text("%s.d", watch->path);
     AUTO_STRINGS Strings drop_ins = {0};
 
+    WatchedName *old = TAKE_PTR(watch->names);
+    size_t n_old = watch->n_names;
+    watch->n_names = 0;
+    watch->error = 0;
+
     (void)watch_path(watch, watch->path, CONTENT_CHANGES);
-    watch->entries.drop_ins =
+    watch->drop_ins_wd =
         directory ? watch_path(watch, directory, NAME_CHANGES | CONTENT_CHANGES) : -1;
     (void)config_list_drop_ins(watch->path, &drop_ins);
     FOREACH(drop_in, drop_ins.items, drop_ins.n)
         (void)watch_path(watch, *drop_in, CONTENT_CHANGES);
 
-    FOREACH(entry, old.items, old.n) {
-        Entry *successor = find_entry(&watch->entries, entry->wd, entry->name);
+    FOREACH(entry, old, n_old) {
+        WatchedName *successor = find_entry(watch, entry->wd, entry->name);
         if (successor)
             successor->being_written = entry->being_written;
-        else if (!find_entry(&watch->entries, entry->wd, NULL))
+        else if (!find_entry(watch, entry->wd, NULL))
             (void)inotify_rm_watch(watch->inotify, entry->wd);
     }
-    return watch->entries.error;
+    free_names(old, n_old);
+    return watch->error;
 }
 
 void watch_forget_writers(Watch *watch) {
-    FOREACH(entry, watch->entries.items, watch->entries.n)
+    FOREACH(entry, watch->names, watch->n_names)
         entry->being_written = false;
 }
 
-/* One rebuild is newer than all the events that were read before it. */
+/* A rebuild sees the effects of all events read so far, so one for each read() is enough. */
 static void take_event(Watch *watch, const struct inotify_event *event, bool *rebuilt) {
     const char *name = event->len > 0 ? event->name : "";
     bool overflow = event->mask & IN_Q_OVERFLOW;
 
-    if (!overflow && !find_entry(&watch->entries, event->wd, name) &&
-        !(event->wd == watch->entries.drop_ins && config_is_drop_in(name)))
+    if (!overflow && !find_entry(watch, event->wd, name) &&
+        !(event->wd == watch->drop_ins_wd && config_is_drop_in(name)))
         return;
     if (overflow)
         watch_forget_writers(watch);
-    if ((overflow || (event->mask & NAME_CHANGES)) && !TAKE(*rebuilt, true)) {
+    if ((overflow || (event->mask & NAME_CHANGES)) && !*rebuilt) {
+        *rebuilt = true;
         int r = rebuild(watch);
         if (r < 0)
             log_errno(r, "Some edits of %s may go unnoticed", watch->path);
     }
-    Entry *entry = find_entry(&watch->entries, event->wd, name);
+    WatchedName *entry = find_entry(watch, event->wd, name);
     if (entry && !(event->mask & (IN_ATTRIB | IN_ISDIR)))
         entry->being_written = event->mask & IN_MODIFY;
-    watch->pending = true;
     watch->warned = false;
     watch->last_event = now_usec();
     timer_set(watch->timer, watch->last_event + QUIET_TIME);
@@ -178,10 +182,10 @@ static int on_events(sd_event_source *source, int fd, uint32_t events, void *use
 
 bool watch_is_quiet(Watch *watch) {
     take_events(watch);
-    return !watch->pending;
+    return watch->last_event == NEVER;
 }
 
-/* See file_has_writer(). */
+/* Applies file_has_writer() to the file and its drop-ins. A writer outranks an error. */
 static int find_writer(const Watch *watch) {
     AUTO_STRINGS Strings paths = {0};
 
@@ -195,31 +199,35 @@ static int find_writer(const Watch *watch) {
     return result;
 }
 
-/* Neither sign is enough alone: a change of times looks like a write that is never closed, and a
- * writer may have come before the watch. */
-static bool is_being_written(const Watch *watch, bool patient) {
+/* Combines inotify and leases, since neither is enough alone. To inotify, a change of timestamps
+ * looks like a write that is never closed, and a writer that came before the watch is invisible. A
+ * writer that only the lease shows is waited for until the timeout. */
+static bool is_being_written(const Watch *watch, bool timed_out) {
     bool unclosed = false;
 
-    FOREACH(entry, watch->entries.items, watch->entries.n)
+    FOREACH(entry, watch->names, watch->n_names)
         unclosed |= entry->being_written;
     int writer = find_writer(watch);
-    return writer != 0 && (unclosed || (writer > 0 && patient));
+    return writer != 0 && (unclosed || (writer > 0 && !timed_out));
 }
 
 static int on_quiet(sd_event_source *timer, uint64_t due, void *userdata) {
     Watch *watch = userdata;
-    bool patient = due < watch->last_event + WRITER_TIMEOUT;
+    bool timed_out = due >= watch->last_event + WRITER_TIMEOUT;
 
-    if (is_being_written(watch, patient)) {
-        if (!patient && !TAKE(watch->warned, true))
+    assert(watch->last_event != NEVER);
+    if (is_being_written(watch, timed_out)) {
+        if (timed_out && !watch->warned) {
             log_warning(
                 "%s, or a drop-in, is still open for writing; it is reloaded once it is closed.",
                 watch->path);
+            watch->warned = true;
+        }
         timer_set(timer, now_usec() + QUIET_TIME);
         return 0;
     }
     watch_forget_writers(watch);
-    watch->pending = false;
+    watch->last_event = NEVER;
     watch->changed(watch->userdata);
     return 0;
 }
@@ -230,8 +238,8 @@ int watch_new(sd_event *loop, const char *path, void (*changed)(void *userdata),
 
     if (!watch)
         return -ENOMEM;
-    *watch = (Watch){path, inotify_init1(IN_CLOEXEC | IN_NONBLOCK), .changed = changed,
-                     .userdata = userdata};
+    *watch = (Watch){path, inotify_init1(IN_CLOEXEC | IN_NONBLOCK), .last_event = NEVER,
+                     .changed = changed, .userdata = userdata};
     int r = watch->inotify < 0 ? -errno : timer_new(loop, on_quiet, watch, &watch->timer);
     if (r >= 0)
         r = sd_event_add_io(loop, &watch->events, watch->inotify, EPOLLIN, on_events, watch);
@@ -249,6 +257,6 @@ void watch_free(Watch *watch) {
     sd_event_source_unref(watch->events);
     sd_event_source_unref(watch->timer);
     closep(&watch->inotify);
-    entries_done(&watch->entries);
+    free_names(watch->names, watch->n_names);
     free(watch);
 }

@@ -14,11 +14,11 @@ typedef struct Watch Watch;
  * must outlive the watch. */
 int watch_new(sd_event *loop, const char *path, void (*changed)(void *userdata), void *userdata,
               Watch **ret);
-/* Takes NULL. */
+/* Accepts NULL. */
 void watch_free(Watch *watch);
 DEFINE_CLEANUP(Watch, watch_free)
 
-/* False while an edit is under way; `changed` will follow it. */
+/* Returns false while an edit is under way. In that case `changed` will be called after it. */
 bool watch_is_quiet(Watch *watch);
-/* Takes the files as finished, in case a writer's close was never seen. */
+/* Treats every file as closed, in case the event for a close was missed. */
 void watch_forget_writers(Watch *watch);

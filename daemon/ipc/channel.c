@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "ipc/channel.h"
 
+#include <assert.h>
 #include <sys/socket.h>
 
-typedef union Control {
-    struct cmsghdr header;
-    char space[CMSG_SPACE(sizeof(int) * LISTENERS_MAX)];
-} Control;
+#define ANCILLARY_SIZE CMSG_SPACE(sizeof(int) * LISTENERS_MAX)
 
 void descriptors_close(Descriptors *descriptors) {
     while (descriptors->n > 0)
@@ -14,11 +12,12 @@ void descriptors_close(Descriptors *descriptors) {
 }
 
 int channel_send_request(int channel, Topic topic) {
-    return send(channel, &(uint8_t){(uint8_t)topic}, 1, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -errno
-                                                                                         : 0;
+    uint8_t byte = (uint8_t)topic;
+
+    return send(channel, &byte, sizeof(byte), MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -errno : 0;
 }
 
-/* With no room for them, the kernel closes any descriptors that come along. */
+/* recv() has no room for descriptors, so the kernel closes any that the web process sends. */
 int channel_receive_request(int channel) {
     uint8_t topic;
 
@@ -31,16 +30,18 @@ int channel_receive_request(int channel) {
 int datagram_send(int fd, void *data, size_t length, const Descriptors *descriptors) {
     struct msghdr header = {.msg_iov = &(struct iovec){data, length}, .msg_iovlen = 1};
     size_t size = descriptors ? descriptors->n * sizeof(int) : 0;
-    Control control;
+    _Alignas(struct cmsghdr) char ancillary[ANCILLARY_SIZE] = {0};
 
     if (size > 0) {
-        memset(&control, 0, sizeof(control));
-        control.header.cmsg_len = CMSG_LEN(size);
-        control.header.cmsg_level = SOL_SOCKET;
-        control.header.cmsg_type = SCM_RIGHTS;
-        memcpy(control.space + CMSG_LEN(0), descriptors->fds, size);
-        header.msg_control = &control;
+        assert(descriptors->n <= LISTENERS_MAX);
+        header.msg_control = ancillary;
         header.msg_controllen = CMSG_SPACE(size);
+
+        struct cmsghdr *rights = CMSG_FIRSTHDR(&header);
+        rights->cmsg_len = CMSG_LEN(size);
+        rights->cmsg_level = SOL_SOCKET;
+        rights->cmsg_type = SCM_RIGHTS;
+        memcpy(CMSG_DATA(rights), descriptors->fds, size);
     }
     return sendmsg(fd, &header, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -errno : 0;
 }
@@ -48,7 +49,7 @@ int datagram_send(int fd, void *data, size_t length, const Descriptors *descript
 int channel_send(int channel, const Message *message, const Descriptors *descriptors) {
     Message copy;
 
-    /* Field by field, so that no byte of the sampler's stack leaves as padding. */
+    /* Copy field by field, so that padding cannot leak bytes of the sampler's stack. */
     memset(&copy, 0, sizeof(copy));
     copy.kind = message->kind;
     copy.topic = message->topic;
@@ -61,21 +62,22 @@ int channel_send(int channel, const Message *message, const Descriptors *descrip
 }
 
 int datagram_receive(int fd, void *data, size_t size, int flags, Descriptors *ret_descriptors) {
-    Control control;
+    _Alignas(struct cmsghdr) char ancillary[ANCILLARY_SIZE];
     struct msghdr header = {
         .msg_iov = &(struct iovec){data, size},
         .msg_iovlen = 1,
-        .msg_control = &control,
-        .msg_controllen = sizeof(control),
+        .msg_control = ancillary,
+        .msg_controllen = sizeof(ancillary),
     };
 
     ssize_t n = recvmsg(fd, &header, flags | MSG_CMSG_CLOEXEC);
     if (n <= 0)
         return n == 0 ? -ECONNRESET : -errno;
 
-    if (header.msg_controllen >= CMSG_LEN(0)) {
-        ret_descriptors->n = (control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
-        memcpy(ret_descriptors->fds, control.space + CMSG_LEN(0), ret_descriptors->n * sizeof(int));
+    const struct cmsghdr *rights = CMSG_FIRSTHDR(&header);
+    if (rights) {
+        ret_descriptors->n = (rights->cmsg_len - CMSG_LEN(0)) / sizeof(int);
+        memcpy(ret_descriptors->fds, CMSG_DATA(rights), ret_descriptors->n * sizeof(int));
     }
     return header.msg_flags & MSG_CTRUNC ? -EBADMSG : (int)n;
 }
@@ -83,5 +85,7 @@ int datagram_receive(int fd, void *data, size_t size, int flags, Descriptors *re
 int channel_receive(int channel, Message *ret, Descriptors *ret_descriptors) {
     int n = datagram_receive(channel, ret, sizeof(*ret), MSG_DONTWAIT, ret_descriptors);
 
-    return n < 0 ? n : n == sizeof(*ret) ? 0 : -EBADMSG;
+    if (n < 0)
+        return n;
+    return n == sizeof(*ret) ? 0 : -EBADMSG;
 }

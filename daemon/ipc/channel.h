@@ -6,9 +6,9 @@
 
 /* The socket between the sampler and the web process: fixed-size datagrams, some with descriptors.
  *
- * The web process sends one byte, a Topic, and sends no more on that topic until it is answered.
- * The sampler writes a snapshot's values only between request and answer, so the web process has
- * them to itself when it copies them. */
+ * A request is one byte, a Topic. The web process does not repeat a topic until it is answered.
+ * The sampler writes a snapshot's values only between a request and its answer, so they cannot
+ * change while the web process copies them. */
 
 #define WEB_CHANNEL_FD 3
 #define WEB_PROCESS_NAME "pmud-web"
@@ -23,11 +23,11 @@ typedef enum Topic {
 } Topic;
 
 typedef enum MessageKind {
-    MESSAGE_ANSWER,    /* with the snapshot file if that is new, or with the document */
-    MESSAGE_SECRETS,   /* with their file; the first message, and only that */
-    MESSAGE_LISTENERS, /* with all of them */
+    MESSAGE_ANSWER,    /* carries the document, or the snapshot file if that is new */
+    MESSAGE_SECRETS,   /* carries the secrets' file; sent once, as the first message */
+    MESSAGE_LISTENERS, /* carries all listening sockets, which replace the earlier ones */
     MESSAGE_OUTDATED,  /* earlier answers are no longer fresh */
-    MESSAGE_RETIRE,    /* finish the requests in hand, and exit */
+    MESSAGE_RETIRE,    /* finish the open requests, then exit */
 } MessageKind;
 
 typedef struct Message {
@@ -44,15 +44,15 @@ typedef struct Descriptors {
 
 void descriptors_close(Descriptors *descriptors);
 
-/* One datagram, with descriptors, on any Unix socket. Sending does not block, and `descriptors` may
- * be NULL. Receiving returns the length, or -ECONNRESET once the other end is closed. */
+/* Send or receive one datagram with descriptors, on any Unix socket. Sending does not block, and
+ * `descriptors` may be NULL. Receiving returns the length, or -ECONNRESET once the other end is
+ * closed; the caller closes the descriptors, even after an error. */
 int datagram_send(int fd, void *data, size_t length, const Descriptors *descriptors);
 int datagram_receive(int fd, void *data, size_t size, int flags, Descriptors *ret_descriptors);
 
 /* None of these blocks. Receiving gives -ECONNRESET once the other end is closed. */
 int channel_send_request(int channel, Topic topic);
-/* A Topic or a negative errno. All that the sampler ever reads from the web process. */
+/* Returns a Topic or a negative errno. The sampler reads nothing else from the web process. */
 int channel_receive_request(int channel);
 int channel_send(int channel, const Message *message, const Descriptors *descriptors);
-
 int channel_receive(int channel, Message *ret, Descriptors *ret_descriptors);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "service/control.h"
 
-#include <errno.h>
+#include <assert.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <sys/queue.h>
@@ -15,8 +15,14 @@
 #include "config/address.h"
 #include "ipc/channel.h"
 
-/* Each takes one of the descriptors that counters leave free. */
+/* Limited because each caller uses one of the descriptors that are kept free of counters. */
 #define CALLERS_MAX 256
+
+typedef enum PauseState {
+    PAUSE_NONE,
+    PAUSE_REQUESTED, /* the caller waits to hear that the hardware is free */
+    PAUSE_CONFIRMED,
+} PauseState;
 
 typedef struct Caller {
     Control *control;
@@ -24,7 +30,7 @@ typedef struct Caller {
     sd_event_source *source;
     uint64_t ticket; /* 0 unless it waits for a reload */
     struct ucred peer;
-    bool pauses, awaits_pause;
+    PauseState pause; /* changed only by set_pause() */
     LIST_ENTRY(Caller) link;
 } Caller;
 
@@ -54,27 +60,29 @@ static void send_answer(int fd, const char *refusal) {
     (void)send(fd, text, strlen(text), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-static void pause_for(Caller *caller) {
+/* The counters are paused for as long as any caller is in a state other than PAUSE_NONE. */
+static void set_pause(Caller *caller, PauseState next) {
     Control *control = caller->control;
+    bool was_paused = control->n_pauses > 0;
 
-    if (caller->peer.uid != 0) {
-        send_answer(caller->fd, "only root may pause pmud");
-        return;
-    }
-    if (!TAKE(caller->pauses, true) && control->n_pauses++ == 0)
-        log_info("Pausing the hardware counters for process %d.", caller->peer.pid);
-    caller->awaits_pause = true;
-    control->hooks.pause(true, control->hooks.userdata);
-}
+    assert(next != PAUSE_CONFIRMED || caller->pause == PAUSE_REQUESTED);
+    if (caller->pause != PAUSE_NONE)
+        control->n_pauses--;
+    if (next != PAUSE_NONE)
+        control->n_pauses++;
+    assert(control->n_pauses <= control->n_callers);
+    caller->pause = next;
 
-static void hang_up(Caller *caller) {
-    Control *control = caller->control;
-
-    if (caller->pauses && --control->n_pauses == 0) {
+    if (next == PAUSE_REQUESTED) {
+        if (!was_paused)
+            log_info("Pausing the hardware counters for process %d.", caller->peer.pid);
+        control->hooks.pause(true, control->hooks.userdata);
+    } else if (next == PAUSE_CONFIRMED)
+        send_answer(caller->fd, NULL);
+    else if (was_paused && control->n_pauses == 0) {
         log_info("The pause is over.");
         control->hooks.pause(false, control->hooks.userdata);
     }
-    caller_free(caller);
 }
 
 static void send_status(const Caller *caller) {
@@ -95,16 +103,21 @@ static int on_command(sd_event_source *source, int fd, uint32_t events, void *us
     char command[32] = "";
 
     ssize_t n = recv(fd, command, sizeof(command) - 1, MSG_DONTWAIT);
-    if (n > 0 && streq(command, CONTROL_RELOAD))
+    if (n < 0 && errno == EAGAIN)
+        return 0;
+    if (n <= 0) {
+        set_pause(caller, PAUSE_NONE);
+        caller_free(caller);
+    } else if (streq(command, CONTROL_RELOAD))
         caller->ticket = hooks->reload(hooks->userdata);
-    else if (n > 0 && streq(command, CONTROL_PAUSE))
-        pause_for(caller);
-    else if (n > 0 && streq(command, CONTROL_STATUS))
+    else if (streq(command, CONTROL_PAUSE) && caller->peer.uid != 0)
+        send_answer(fd, "only root may pause pmud");
+    else if (streq(command, CONTROL_PAUSE))
+        set_pause(caller, PAUSE_REQUESTED);
+    else if (streq(command, CONTROL_STATUS))
         send_status(caller);
-    else if (n > 0)
+    else
         send_answer(fd, "the running pmud does not know this command");
-    else if (n == 0 || errno != EAGAIN)
-        hang_up(caller);
     return 0;
 }
 
@@ -119,7 +132,6 @@ static bool is_trusted(const Control *control, int fd, struct ucred *peer) {
 static int on_connection(sd_event_source *source, int listener, uint32_t events, void *userdata) {
     AUTO_CLOSE int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     Control *control = userdata;
-
     struct ucred peer;
 
     if (fd < 0 || !is_trusted(control, fd, &peer) || control->n_callers == CALLERS_MAX)
@@ -130,8 +142,9 @@ static int on_connection(sd_event_source *source, int listener, uint32_t events,
     *caller = (Caller){control, TAKE_FD(fd), .peer = peer};
     LIST_INSERT_HEAD(&control->callers, caller, link);
     control->n_callers++;
-    if (sd_event_add_io(control->loop, &caller->source, caller->fd, EPOLLIN, on_command, caller) <
-        0)
+    int r =
+        sd_event_add_io(control->loop, &caller->source, caller->fd, EPOLLIN, on_command, caller);
+    if (r < 0)
         caller_free(caller);
     return 0;
 }
@@ -153,16 +166,16 @@ static int move_to(Control *control, const char *path) {
         return r;
     if (mkdir(dirname(directory), 0755) < 0 && errno != EEXIST)
         return -errno;
-    AUTO_CLOSE int fd = address_listen(&address, (ListenOptions){SOCK_SEQPACKET, 0600});
+    AUTO_CLOSE int fd = address_listen(&address, SOCK_SEQPACKET, 0600, false);
     r = fd < 0 ? fd : sd_event_add_io(control->loop, &source, fd, EPOLLIN, on_connection, control);
     if (r < 0)
         return r;
 
-    /* While there is no descriptor to accept with, the socket stays readable. */
+    /* When accept() fails for lack of descriptors, the socket stays readable and would spin. */
     (void)sd_event_source_set_ratelimit(source, 100 * MSEC, 100);
     stop_listening(control);
-    free(TAKE(control->path, copy));
-    copy = NULL;
+    free(control->path);
+    control->path = TAKE_PTR(copy);
     control->fd = TAKE_FD(fd);
     control->source = source;
     return 0;
@@ -192,8 +205,8 @@ void control_confirm_pause(Control *control) {
     Caller *caller;
 
     LIST_FOREACH(caller, &control->callers, link)
-        if (TAKE(caller->awaits_pause, false))
-            send_answer(caller->fd, NULL);
+        if (caller->pause == PAUSE_REQUESTED)
+            set_pause(caller, PAUSE_CONFIRMED);
 }
 
 Control *control_new(sd_event *loop, ControlHooks hooks) {

@@ -4,7 +4,6 @@
 #include <systemd/sd-event.h>
 
 #include "base/buffer.h"
-
 #include "base/error.h"
 
 /* The control socket, for root and for the sampler's own user. A caller sends one datagram with a
@@ -23,21 +22,21 @@ typedef struct Control Control;
 typedef struct ControlHooks {
     /* Returns a ticket for control_answer(). */
     uint64_t (*reload)(void *userdata);
-    /* With true for each caller that asks, and with false when the last has gone. */
+    /* Called with true for each pause request, and with false when the last pausing caller goes. */
     void (*pause)(bool paused, void *userdata);
     int (*status)(Buffer *out, void *userdata);
-    /* The web process, which may have the sampler's user but is not to be obeyed. */
+    /* Returns the web process's ID. It may run as the sampler's user, but must not be obeyed. */
     pid_t (*web_pid)(void *userdata);
     void *userdata;
 } ControlHooks;
 
-/* NULL when memory runs out. It does not listen yet. */
+/* Returns NULL when memory runs out. Nothing listens until control_listen() is called. */
 Control *control_new(sd_event *loop, ControlHooks hooks);
-/* Takes NULL. */
+/* Accepts NULL. */
 void control_free(Control *control);
 
-/* Listens at the path in place of any other; callers stay connected. pmud can do without the
- * socket, so a failure is only logged. */
+/* Moves the socket to the path; callers stay connected. pmud can run without the socket, so a
+ * failure is only logged. */
 void control_listen(Control *control, const char *path);
 
 /* Answers the callers whose ticket is this one or older. `refusal` is NULL for success. */

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "service/listeners.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
@@ -28,17 +27,19 @@ void listeners_announce(Listeners *listeners, const Config *config) {
     for (size_t i = 0; i < listeners->descriptors.n; i++) {
         if (address_of_socket(listeners->descriptors.fds[i], &bound) < 0)
             continue;
-        if (!TAKE(listeners->announced[i], true) || with_tls != listeners->with_tls)
+        if (!listeners->announced[i] || with_tls != listeners->with_tls)
             announce(&bound, with_tls ? "https" : "http");
+        listeners->announced[i] = true;
         exposed |= !address_is_local(&bound);
     }
     listeners->with_tls = with_tls;
 
     exposed &= !config_asks_for_password(config) && !config->secret_files[SECRET_CLIENT_CA];
-    if (!TAKE(listeners->exposed, exposed) && exposed)
+    if (exposed && !listeners->exposed)
         log_warning("Anybody who can reach this host may read its counters, and the names of its "
                     "workloads. "
                     "Remedy: set basic_auth_file, bearer_token_file or client_ca_file in [http].");
+    listeners->exposed = exposed;
 }
 
 int listeners_activate(Listeners *listeners, Error *error) {
@@ -66,7 +67,7 @@ static int find(const Listeners *listeners, const Address *address) {
     return -1;
 }
 
-/* Closes those that are not in `kept`. */
+/* Closes the sockets whose addresses are not in `kept`, and removes their files. */
 static void close_others(Listeners *listeners, const Listeners *kept) {
     for (size_t i = 0; i < listeners->descriptors.n; i++) {
         const char *path = address_path(&listeners->addresses[i]);
@@ -93,17 +94,14 @@ static void share_departing_ports(const Listeners *listeners, const List *wanted
             socket_share_port(listeners->descriptors.fds[i], share);
 }
 
-/* From 127.0.0.1:PORT to :PORT, say, the old socket is in the new one's way. They share the port
- * for a moment, so that it is never closed. */
+/* In a move from 127.0.0.1:PORT to :PORT, say, the old socket still has the port. The two share it
+ * for a moment, so that clients never find the port closed. */
 static int open_beside(const Listeners *old, const List *wanted, const Address *address) {
-    ListenOptions how = {.type = SOCK_STREAM, .mode = 0666};
-
-    int fd = address_listen(address, how);
+    int fd = address_listen(address, SOCK_STREAM, 0666, false);
     if (fd != -EADDRINUSE || old->descriptors.n == 0)
         return fd;
-    how.share_port = true;
     share_departing_ports(old, wanted, true);
-    fd = address_listen(address, how);
+    fd = address_listen(address, SOCK_STREAM, 0666, true);
     share_departing_ports(old, wanted, false);
     return fd;
 }

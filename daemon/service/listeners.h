@@ -11,7 +11,7 @@
 typedef struct Listeners {
     Descriptors descriptors;
     Address addresses[LISTENERS_MAX]; /* as configured, so a port may be 0 */
-    bool activated; /* they are the service manager's, and `listen` does not apply */
+    bool activated; /* systemd passed the sockets, so the `listen` setting does not apply */
     bool announced[LISTENERS_MAX];
     bool with_tls, exposed; /* as last announced */
 } Listeners;
@@ -19,9 +19,9 @@ typedef struct Listeners {
 /* Takes the sockets that systemd has passed, if any. */
 int listeners_activate(Listeners *listeners, Error *error);
 
-/* Moves to the addresses; on failure nothing has changed. Returns 1 if anything did. */
+/* Changes over to the addresses. Returns 1 if the sockets changed. On failure none has. */
 int listeners_update(Listeners *listeners, const List *wanted, Error *error);
 
-/* Logs what is news: where pmud is served, and whether to anybody who can reach it. */
+/* Logs new addresses, and warns when other hosts become able to read without credentials. */
 void listeners_announce(Listeners *listeners, const Config *config);
 void listeners_done(Listeners *listeners);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "service/supervisor.h"
 
-#include <errno.h>
+#include <assert.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -15,9 +15,9 @@
 #include "config/secrets.h"
 
 #define LEAST_TIME_BETWEEN_STARTS (250 * MSEC)
-/* For a process that said itself that it cannot run. */
-#define PAUSE_AFTER_FAILURE (5 * SECOND)
-#define TIME_TO_RETIRE (2 * SECOND)
+/* A process that exits with an error would probably fail again at once, so wait longer. */
+#define DELAY_AFTER_FAILURE (5 * SECOND)
+#define RETIRE_TIMEOUT (2 * SECOND)
 
 struct Supervisor {
     sd_event *loop;
@@ -29,8 +29,8 @@ struct Supervisor {
     sd_event_source *timer, *requests, *exit;
 };
 
-/* The process exits when it sees the channel closed, which is enough where we may not kill it. */
-static void dismiss(Supervisor *supervisor) {
+/* Without CAP_KILL the signal may fail, but the process also exits when its channel closes. */
+static void kill_web(Supervisor *supervisor) {
     supervisor->requests = sd_event_source_unref(supervisor->requests);
     closep(&supervisor->channel);
     if (supervisor->pid > 0)
@@ -38,26 +38,27 @@ static void dismiss(Supervisor *supervisor) {
 }
 
 static void reap(Supervisor *supervisor) {
-    dismiss(supervisor);
+    kill_web(supervisor);
     supervisor->exit = sd_event_source_unref(supervisor->exit);
     if (supervisor->pid > 0)
-        (void)waitpid(TAKE(supervisor->pid, 0), NULL, 0);
+        (void)waitpid(supervisor->pid, NULL, 0);
+    supervisor->pid = 0;
 }
 
 static int on_exit_of_web(sd_event_source *source, const siginfo_t *info, void *userdata) {
     Supervisor *supervisor = userdata;
-    usec_t pause = LEAST_TIME_BETWEEN_STARTS;
+    usec_t delay = LEAST_TIME_BETWEEN_STARTS;
 
     if (info->si_code != CLD_EXITED)
         log_warning("The web process was killed by SIG%s; starting another.",
                     or_empty(sigabbrev_np(info->si_status)));
     else if (info->si_status != 0) {
         log_warning("The web process failed with status %d; starting another.", info->si_status);
-        pause = PAUSE_AFTER_FAILURE;
+        delay = DELAY_AFTER_FAILURE;
     }
     supervisor->pid = 0; /* sd-event reaps it */
     reap(supervisor);
-    timer_set(supervisor->timer, supervisor->started_at + pause);
+    timer_set(supervisor->timer, supervisor->started_at + delay);
     return 0;
 }
 
@@ -71,7 +72,7 @@ static int on_request(sd_event_source *source, int fd, uint32_t events, void *us
         (void)sd_event_source_set_enabled(source, SD_EVENT_OFF); /* it is exiting */
     else if (topic != -EAGAIN) {
         log_errno(topic, "The web process sent something other than a request");
-        dismiss(supervisor);
+        kill_web(supervisor);
     }
     return 0;
 }
@@ -96,6 +97,7 @@ static int spawn(Supervisor *supervisor, int channel) {
 static int start(Supervisor *supervisor) {
     int ends[2];
 
+    assert(supervisor->pid == 0 && supervisor->channel < 0);
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return -errno;
     AUTO_CLOSE int theirs = ends[1];
@@ -120,7 +122,7 @@ static int on_timer(sd_event_source *timer, uint64_t due, void *userdata) {
     Supervisor *supervisor = userdata;
 
     if (supervisor->pid > 0) {
-        dismiss(supervisor); /* it did not retire */
+        kill_web(supervisor); /* it was told to retire, and has not exited in time */
         return 0;
     }
     supervisor->started_at = now_usec();
@@ -128,7 +130,7 @@ static int on_timer(sd_event_source *timer, uint64_t due, void *userdata) {
     if (r < 0) {
         log_errno(r, "Cannot start the web process");
         reap(supervisor);
-        timer_set(timer, supervisor->started_at + PAUSE_AFTER_FAILURE);
+        timer_set(timer, supervisor->started_at + DELAY_AFTER_FAILURE);
     } else
         supervisor->hooks.started(supervisor->hooks.userdata);
     return 0;
@@ -160,17 +162,15 @@ void supervisor_free(Supervisor *supervisor) {
     free(supervisor);
 }
 
-static void retire(Supervisor *supervisor) {
+void supervisor_configure(Supervisor *supervisor, Config *config) {
+    CLEANUP(config_unrefp) Config *old = supervisor->config;
+
+    supervisor->config = config_ref(config);
+    if (streq(old->user, config->user) && secrets_equal(&old->secrets, &config->secrets))
+        return;
     supervisor_send(supervisor, &(Message){.kind = MESSAGE_RETIRE}, NULL);
     if (supervisor->pid > 0)
-        timer_set(supervisor->timer, now_usec() + TIME_TO_RETIRE);
-}
-
-void supervisor_configure(Supervisor *supervisor, Config *config) {
-    CLEANUP(config_unrefp) Config *old = TAKE(supervisor->config, config_ref(config));
-
-    if (!streq(old->user, config->user) || !secrets_equal(&old->secrets, &config->secrets))
-        retire(supervisor);
+        timer_set(supervisor->timer, now_usec() + RETIRE_TIMEOUT);
 }
 
 void supervisor_send(Supervisor *supervisor, const Message *message,
@@ -180,7 +180,7 @@ void supervisor_send(Supervisor *supervisor, const Message *message,
     if (r >= 0 || r == -EPIPE || r == -ECONNRESET)
         return;
     log_errno(r, "The web process does not take its messages");
-    dismiss(supervisor);
+    kill_web(supervisor);
 }
 
 pid_t supervisor_pid(const Supervisor *supervisor) {

@@ -11,7 +11,7 @@
 typedef struct Supervisor Supervisor;
 
 typedef struct SupervisorHooks {
-    /* There is a new process, which has been told only the secrets. */
+    /* A new process has started. So far it has been sent only the secrets. */
     void (*started)(void *userdata);
     void (*requested)(Topic topic, void *userdata);
     void *userdata;
@@ -19,16 +19,16 @@ typedef struct SupervisorHooks {
 
 /* SIGCHLD must be blocked. The process starts in the loop's next pass. */
 int supervisor_new(sd_event *loop, SupervisorHooks hooks, Config *config, Supervisor **ret);
-/* Ends the process, and waits for that. Takes NULL. */
+/* Kills the process and waits for it. Accepts NULL. */
 void supervisor_free(Supervisor *supervisor);
 
-/* If its user or its secrets differ, the process finishes its requests and a new one takes over.
- * The old one ignores any listeners that it is sent from then on. */
+/* If the user or the secrets have changed, the process finishes its requests and a new one takes
+ * over. The old one ignores any listeners that it is sent from then on. */
 void supervisor_configure(Supervisor *supervisor, Config *config);
 
-/* Does nothing while there is no process. One that does not take its messages is replaced. */
+/* Does nothing while there is no process. A process that stops reading messages is replaced. */
 void supervisor_send(Supervisor *supervisor, const Message *message,
                      const Descriptors *descriptors);
 
-/* 0 while there is none. */
+/* Returns 0 while there is no process. */
 pid_t supervisor_pid(const Supervisor *supervisor);

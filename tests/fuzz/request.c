@@ -37,9 +37,8 @@ static void start_server(void) {
     must(mhd_load());
     must(sd_event_new(&loop));
     must(server_start(loop, ends[1], &secrets));
-    must(channel_send(
-        ends[0], &(Message){MESSAGE_LISTENERS},
-        &(Descriptors){{address_listen(&address, (ListenOptions){SOCK_STREAM, 0600})}, 1}));
+    must(channel_send(ends[0], &(Message){MESSAGE_LISTENERS},
+                      &(Descriptors){{address_listen(&address, SOCK_STREAM, 0600, false)}, 1}));
     for (Topic topic = 0; topic < N_TOPICS; topic++)
         must(channel_send(ends[0], &(Message){MESSAGE_ANSWER, topic, 0, {.fresh_until = NEVER}},
                           &(Descriptors){{publication.fd}, 1}));
