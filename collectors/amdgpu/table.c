@@ -8,7 +8,7 @@
 
 #define HEADER_SIZE 4
 
-/* Revisions 1.N with fixed places. A size of 0 is not known. */
+/* The revisions 1.N whose fields are at fixed offsets. A size of 0 means that it is not known. */
 static const struct {
     unsigned content;
     size_t size, read_offset;
@@ -62,7 +62,7 @@ int gpu_table_parse(const uint8_t *data, size_t size, GpuTable *ret) {
     FOREACH(layout, layouts, ELEMENTSOF(layouts)) {
         if (ret->format != 1 || ret->content != layout->content)
             continue;
-        /* The written counts follow the read ones in each. */
+        /* In every layout, the kilobytes written directly follow the kilobytes read. */
         if (stated_size > size || (layout->size != 0 && stated_size != layout->size) ||
             stated_size < layout->read_offset + sizeof(ret->kilobytes))
             return -EBADMSG;

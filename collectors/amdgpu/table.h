@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The binary table in a GPU's gpu_metrics file. Pure. */
+/* Parses the binary table in a GPU's gpu_metrics file. Does no I/O. */
 
 #define XGMI_LINKS 8
 /* What the driver leaves in a field that the firmware has not filled. */

@@ -29,7 +29,8 @@ const CounterSet *set_of_counter(uint64_t number) {
     return NULL;
 }
 
-/* The number after the prefix; NULL if either is not there, or the text is NULL. */
+/* Parses the prefix and a number, and returns the rest of the text. Returns NULL if either is
+ * missing or the text is NULL, so that calls can be chained. */
 static const char *take_number(const char *text, const char *prefix, int base, unsigned *ret) {
     const char *digits = text ? startswith(text, prefix) : NULL;
     char *end = NULL;
@@ -65,10 +66,8 @@ bool facility_has_counter(const Facility *facility, unsigned number) {
     case SET_CRYPTO:
         return version >= 6 || (version >= 1 && number <= 79);
     case SET_EXTENDED:
-        return version >= 1 && number <= (version == 1   ? 159U
-                                          : version == 2 ? 175U
-                                          : version <= 5 ? 255U
-                                                         : 287U);
+        return version >= 6 || (version >= 3 && number <= 255) || (version >= 2 && number <= 175) ||
+               (version >= 1 && number <= 159);
     case SET_MT_DIAGNOSTIC:
         return version >= 4;
     default:

@@ -4,13 +4,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The s390 CPU-measurement counter facility: its sets, and what a machine says of them. */
+/* The s390 CPU-measurement counter facility: its counter sets, and which ones a machine has. */
 
 typedef struct CounterSet {
     const char *name;
     unsigned authorization_bit;
-    unsigned first, last;  /* the numbers that the kernel files under it */
-    unsigned last_defined; /* by any version */
+    unsigned first, last;  /* the counter numbers that the kernel assigns to this set */
+    unsigned last_defined; /* the highest of them that any version defines */
 } CounterSet;
 
 enum {
@@ -23,7 +23,7 @@ enum {
 };
 extern const CounterSet counter_sets[N_SETS];
 
-/* Both give NULL if there is none. */
+/* Both return NULL if there is no such set. */
 const CounterSet *set_named(const char *name);
 const CounterSet *set_of_counter(uint64_t number);
 
@@ -32,7 +32,7 @@ typedef struct Facility {
     unsigned authorization;
 } Facility;
 
-/* From PROCFS/service_levels. -ENODEV if that names no counter facility. */
+/* Reads PROCFS/service_levels. Returns -ENODEV if that names no counter facility. */
 int facility_read(const char *procfs, Facility *ret);
 bool facility_has_counter(const Facility *facility, unsigned number);
 

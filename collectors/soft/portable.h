@@ -7,22 +7,22 @@
 
 #define WAYS_MAX 3
 
-/* The sum of some tracepoints. */
+/* One way to count an event: the sum of up to two tracepoints. */
 typedef struct Way {
     const char *tracepoints[2];
     const char *filter;
-    const char *interrupt; /* that /proc/interrupts must list */
+    const char *interrupt; /* if set, this way works only where /proc/interrupts lists it */
 } Way;
 
 typedef struct PortableEvent {
     const char *name;
-    Way ways[WAYS_MAX]; /* the first that the machine has is taken */
-    const char *lack;   /* why it has none */
+    Way ways[WAYS_MAX]; /* the first one that works on the machine is used */
+    const char *lack;   /* the cause to report if none works */
 } PortableEvent;
 
 extern const PortableEvent portable_events[];
 extern const size_t n_portable_events;
 
 const PortableEvent *portable_find(const char *name);
-/* NULL if the machine has none. For a worker thread. */
+/* Returns the first way that works here, or NULL. Reads files, so call it on a worker thread. */
 const Way *portable_choose(const PortableEvent *event, int tracefs, const char *procfs);

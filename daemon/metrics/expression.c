@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "metrics/expression.h"
 
+#include <assert.h>
 #include <ctype.h>
-#include <errno.h>
 #include <math.h>
 
 typedef struct Reader {
@@ -24,9 +24,10 @@ static int emit(Reader *reader, Step step) {
         return refuse(reader->error, "an expression may have %d operands and operators at most",
                       EXPRESSION_STEPS_MAX);
     Step *slot = APPEND(expression->steps, expression->n_steps);
-    if (slot)
-        *slot = step;
-    return slot ? 0 : -ENOMEM;
+    if (!slot)
+        return -ENOMEM;
+    *slot = step;
+    return 0;
 }
 
 static bool is_word_character(char c) {
@@ -74,26 +75,32 @@ static int read_operand(Reader *reader) {
     if (first != '(' && first != '-')
         return refuse_rest(reader, "a name or a number");
 
-    if (++reader->depth > EXPRESSION_DEPTH_MAX)
+    if (reader->depth == EXPRESSION_DEPTH_MAX)
         return refuse(reader->error, "an expression may nest %d deep at most",
                       EXPRESSION_DEPTH_MAX);
     reader->cursor++;
+    reader->depth++;
     int r = first == '-' ? read_operand(reader) : read_level(reader, true);
     reader->depth--;
-    if (r < 0 || first == '-')
-        return r < 0 ? r : emit(reader, (Step){'~'});
+    if (r < 0)
+        return r;
+    if (first == '-')
+        return emit(reader, (Step){'~'});
     if (peek(reader) != ')')
         return refuse_rest(reader, "an operator or ')'");
     reader->cursor++;
     return 0;
 }
 
-/* A sum of products, or a product of operands. */
+/* Reads a sum of products if `sum`, and otherwise a product of operands. */
 static int read_level(Reader *reader, bool sum) {
+    const char *operators = sum ? "+-" : "*/";
     int r = sum ? read_level(reader, false) : read_operand(reader);
 
-    for (char operation;
-         r >= 0 && (operation = peek(reader)) && strchr(sum ? "+-" : "*/", operation);) {
+    while (r >= 0) {
+        char operation = peek(reader);
+        if (!operation || !strchr(operators, operation))
+            break;
         reader->cursor++;
         r = sum ? read_level(reader, false) : read_operand(reader);
         if (r >= 0)
@@ -132,8 +139,11 @@ double expression_value(const Expression *expression, const double *inputs) {
             stack[n++] = step->operation == 'n' ? step->number : inputs[step->input];
         else if (step->operation == '~')
             stack[n - 1] = 0 - stack[n - 1];
-        else if (n-- > 2)
+        else {
+            assert(n > 2); /* the parser emits an operator after both of its operands */
+            n--;
             stack[n - 1] = apply(step->operation, stack[n - 1], stack[n]);
+        }
         if (!isfinite(stack[n - 1]))
             return NAN;
     }

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-/* Arithmetic over named inputs: + - * /, parentheses and numbers. Pure. */
+/* Arithmetic over named inputs: + - * /, parentheses and numbers. Does no I/O. */
 
 #define EXPRESSION_DEPTH_MAX 32
 #define EXPRESSION_STEPS_MAX 256
@@ -24,6 +24,7 @@ typedef struct Expression {
 
 /* A dash inside a name belongs to the name. Call expression_done() whatever it returns. */
 int expression_parse(const char *text, Expression *expression, Error *error);
-/* Takes a value for each input. NaN if one is NaN, after a division by zero, or on overflow. */
+/* `inputs` holds one value for each of the expression's inputs, in their order. Returns NaN if an
+ * input is NaN, after a division by zero, or on overflow. */
 double expression_value(const Expression *expression, const double *inputs);
 void expression_done(Expression *expression);

@@ -25,7 +25,7 @@ static bool token_matches(const char *token, size_t length, char c) {
     return fnmatch(set, (char[]){c, '\0'}, FNM_NOESCAPE | FNM_PATHNAME) == 0;
 }
 
-/* Most patterns start with plain directories, which need no search. */
+/* A fast path: most patterns start with plain directory names, which need only be compared. */
 static void skip_shared_directories(const char **pattern, const char **path) {
     for (const char *a = *pattern, *b = *path;
          *a == *b && *a && *a != '*' && *a != '?' && *a != '['; a++, b++)
@@ -35,8 +35,9 @@ static void skip_shared_directories(const char **pattern, const char **path) {
         }
 }
 
-/* reached[i] says that the pattern so far matches the first i characters. That keeps the time to
- * the product of the lengths, however many stars there are. */
+/* reached[i] says that the tokens read so far match the first i characters of "PATH/". Unlike
+ * backtracking, this takes time in proportion to the product of the two lengths, however many stars
+ * there are. */
 PathMatch path_glob_match(const char *pattern, const char *path) {
     char text[PATH_MAX + 1];
     bool reached[PATH_MAX + 2], below = false;

@@ -23,7 +23,7 @@ static json_t *describe_pmu(const Pmu *pmu) {
     json_t *formats = json_object(), *events = json_array();
 
     FOREACH(format, pmu->formats, pmu->n_formats)
-        json_put(&formats, format->name, json_text(format->text));
+        json_put(&formats, format->name, json_text(format->value));
     FOREACH(name, pmu->aliases.items, pmu->aliases.n) {
         CLEANUP(alias_done) Alias alias = {0};
 

@@ -3,5 +3,5 @@
 
 #include "base/buffer.h"
 
-/* The body of /api/pmus. Reads sysfs, so it is for a worker thread. */
+/* Writes the body of /api/pmus. Reads sysfs, which may block, so call it on a worker thread. */
 int describe_pmus(const char *sysfs, Buffer *out);

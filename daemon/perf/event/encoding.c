@@ -4,8 +4,6 @@
 #include "base/cpuset.h"
 #include "config/values.h"
 
-#define TERM_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.*?[]!"
-
 bool field_builtin(const char *name, Field *ret) {
     static const char *const words[N_CONFIGS] = {"config", "config1", "config2", "config3"};
 
@@ -65,9 +63,11 @@ static int parse_term(char *text, Terms *terms, Error *error) {
 
     if (!name[0] && !value)
         return 0;
-    if (!name[0] || name[strspn(name, TERM_CHARACTERS)])
+    if (!name[0] || name[strspn(name, EVENT_CHARACTERS)])
         return refuse(error, "'%.100s' is not a term's name", name);
-    if (value && !*(value = unquote(trim(value))))
+    if (value)
+        value = unquote(trim(value));
+    if (value && !value[0])
         return refuse(error, "the term '%.100s' lacks its value", name);
     if (terms_find(terms, name))
         return refuse(error, "the term '%.100s' is given twice", name);
@@ -87,7 +87,8 @@ int terms_parse(const char *text, Terms *terms, Error *error) {
         if (*p && (*p != ',' || quoted))
             continue;
 
-        bool last = !TAKE(*p, '\0');
+        bool last = *p == '\0';
+        *p = '\0';
         int r = parse_term(start, terms, error);
         if (r < 0 || last)
             return r;

@@ -3,9 +3,11 @@
 
 #include "base/error.h"
 
-/* From a PMU's terms to the bits of a perf_event_attr. Pure. */
+/* Turns a PMU's terms into the bits of a perf_event_attr. Does no I/O. */
 
 #define N_CONFIGS 4
+/* What the name of an event, a PMU or a term may hold, globs included. */
+#define EVENT_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.*?[]!"
 
 typedef struct Encoding {
     uint32_t type;
@@ -18,10 +20,10 @@ typedef struct Field {
     uint64_t mask;
 } Field;
 
-/* The text of a format file, such as "config1:1,6-10,44". */
+/* Parses the text of a sysfs format file, such as "config1:1,6-10,44". */
 int field_parse(const char *text, Field *ret);
 
-/* The whole word, for the terms config to config3 that every PMU has. */
+/* Knows the terms config to config3, which every PMU has and which each fill a whole word. */
 bool field_builtin(const char *name, Field *ret);
 
 /* Sets the value's bits, and clears none. -ERANGE if it does not fit. */

@@ -73,7 +73,7 @@ static bool cache_event(unsigned cache, unsigned operation, unsigned result, Gen
     return true;
 }
 
-/* Steps over a word of the table and the dash after it, and returns its row; else `otherwise`. */
+/* If the text starts with a word of the table, skips it and its dash, and returns its row. */
 static int take_word(const char **text, Aliases *table, size_t rows, int otherwise) {
     for (size_t row = 0; row < rows; row++)
         for (const char *const *alias = table[row]; *alias; alias++) {
@@ -115,8 +115,11 @@ bool generic_at(size_t index, GenericEvent *ret) {
     for (unsigned cache = 0; cache < ELEMENTSOF(caches); cache++)
         for (unsigned operation = 0; operation < ELEMENTSOF(operations); operation++)
             for (unsigned result = 0; result < ELEMENTSOF(results); result++)
-                if (cache_event(cache, operation, result, ret) && next++ == index)
-                    return true;
+                if (cache_event(cache, operation, result, ret)) {
+                    if (next == index)
+                        return true;
+                    next++;
+                }
     return false;
 }
 

@@ -7,7 +7,7 @@
 /* The events that have one name on every machine: hardware, cache and software ones. */
 
 typedef struct GenericEvent {
-    char name[40]; /* the usual one, if it was found by an alias */
+    char name[40]; /* the canonical name, even if it was found by an alias */
     uint32_t type;
     uint64_t config;
 } GenericEvent;
@@ -17,14 +17,14 @@ bool generic_find(const char *name, GenericEvent *ret);
 /* Gives the events one by one, for index 0 and up, until it returns false. */
 bool generic_at(size_t index, GenericEvent *ret);
 
-/* Offers the software events' names, or the others'. */
+/* Offers the names of the software events if `software`, and otherwise those of all others. */
 void generic_offer(Spelling *spelling, bool software);
 
 bool is_clock(const Encoding *encoding);
 
-/* The kernel takes some modifiers on its software events and probes, and then counts as if they
- * were not there. NULL if these are not such. */
+/* The kernel accepts some modifiers on software events and probes, and then ignores them. Returns
+ * the reason if it would ignore these, and otherwise NULL. */
 const char *why_modifiers_are_ignored(const Encoding *encoding, const char *modifiers);
 
-/* rNNNN */
+/* Parses perf's raw form: an r and a hexadecimal config, as in r01c2. */
 bool raw_event_parse(const char *name, uint64_t *ret);

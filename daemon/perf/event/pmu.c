@@ -9,11 +9,7 @@
 #include "sampler/machine.h"
 
 static void pmu_free(Pmu *pmu) {
-    FOREACH(format, pmu->formats, pmu->n_formats) {
-        free(format->name);
-        free(format->text);
-    }
-    free(pmu->formats);
+    terms_done(&(Terms){pmu->formats, pmu->n_formats});
     strings_done(&pmu->aliases);
     free(pmu->name);
     free(pmu->path);
@@ -40,16 +36,16 @@ static int read_formats(Pmu *pmu) {
 
     int r = unless_missing(list_directory(AT_FDCWD, &names, "%s/format", pmu->path));
     for (size_t i = 0; r >= 0 && i < names.n; i++) {
-        Format *format = APPEND(pmu->formats, pmu->n_formats);
+        Term *format = APPEND(pmu->formats, pmu->n_formats);
         if (!format)
             return -ENOMEM;
         format->name = TAKE_PTR(names.items[i]);
-        r = read_text(AT_FDCWD, &format->text, "%s/format/%s", pmu->path, format->name);
+        r = read_text(AT_FDCWD, &format->value, "%s/format/%s", pmu->path, format->name);
     }
     return r;
 }
 
-/* Event names may hold points, so only these exact endings mark a file as being about another. */
+/* Event names may contain dots, so only these exact suffixes mark a file as an event's metadata. */
 static bool is_metadata(const char *name) {
     return endswith(name, ".scale") || endswith(name, ".unit") || endswith(name, ".per-pkg") ||
            endswith(name, ".snapshot");
@@ -70,8 +66,11 @@ static int pmu_load(const char *sysfs, const char *name, Pmu **ret) {
     long long type;
     struct stat st;
 
-    if (!pmu || !(pmu->name = strdup(name)) ||
-        !(pmu->path = format_text("%s/" PMU_DIRECTORY "/%s", sysfs, name)))
+    if (!pmu)
+        return -ENOMEM;
+    pmu->name = strdup(name);
+    pmu->path = format_text("%s/" PMU_DIRECTORY "/%s", sysfs, name);
+    if (!pmu->name || !pmu->path)
         return -ENOMEM;
     if (stat(pmu->path, &st) < 0)
         return -errno;
@@ -156,7 +155,7 @@ bool pmu_name_matches(const char *pattern, const char *name) {
 int pmu_field(const Pmu *pmu, const char *term, Field *ret) {
     FOREACH(format, pmu->formats, pmu->n_formats)
         if (streq(format->name, term))
-            return field_parse(format->text, ret);
+            return field_parse(format->value, ret);
     return field_builtin(term, ret) ? 0 : -ENOENT;
 }
 

@@ -7,20 +7,15 @@
 
 /* PMUs as sysfs describes them. Reading may block, so this is for worker threads. */
 
-typedef struct Format {
-    char *name;
-    char *text;
-} Format;
-
 typedef struct Pmu {
     char *name;
     char *path;
     uint32_t type;
-    uint64_t identity; /* differs from that of an earlier PMU of the same name */
+    uint64_t identity; /* tells it from an earlier PMU of the same name */
     bool has_cpumask;  /* `cpus` then has one CPU for each piece of hardware */
-    bool has_cpus;     /* `cpus` then are those that a core PMU covers */
+    bool has_cpus;     /* `cpus` then has the CPUs that a core PMU covers */
     CpuSet cpus;
-    Format *formats;
+    Term *formats; /* each file in format/: the term's name, and its bits as text */
     size_t n_formats;
     Strings aliases;
 } Pmu;
@@ -32,11 +27,11 @@ typedef struct PmuSet {
     Pmu **loaded;
 } PmuSet;
 
-/* Fills in the names. */
+/* Lists the PMUs in sysfs, into `names`. Call it before the other functions. */
 int pmu_set_scan(PmuSet *set);
-/* The set keeps the PMU. -ENOENT if there is none of that name. */
+/* The set owns the PMU. Returns -ENOENT if there is none of that name. */
 int pmu_set_get(PmuSet *set, const char *name, const Pmu **ret);
-/* See pmu_name_matches(). */
+/* Whether pmu_name_matches() is true for any PMU of the set. */
 bool pmu_set_has_match(const PmuSet *set, const char *pattern);
 void pmu_set_done(PmuSet *set);
 
@@ -49,7 +44,7 @@ bool pmu_name_matches(const char *pattern, const char *name);
 /* -ENOENT if the PMU has no such term; -EINVAL if its format file makes no sense. */
 int pmu_field(const Pmu *pmu, const char *term, Field *ret);
 
-/* The PMU's own spelling of an alias, whose case does not matter; NULL if it has none such. */
+/* Looks an alias up regardless of case. Returns the PMU's own spelling of it, or NULL. */
 const char *pmu_find_alias(const Pmu *pmu, const char *name);
 
 typedef struct Alias {

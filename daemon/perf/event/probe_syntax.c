@@ -21,12 +21,13 @@ int probe_spec_parse(const char *text, ProbeSpec *ret, Error *error) {
                                         [PROBE_FUNCTION] = "/PATH:SYMBOL",
                                         [PROBE_USDT] = "/PATH:PROVIDER:NAME"};
     ProbeKind kind = PROBE_KERNEL;
-    const char *rest;
 
-    while (!(rest = startswith(text, prefixes[kind])))
-        if (kind++ == PROBE_USDT)
-            return 0;
+    while (kind <= PROBE_USDT && !startswith(text, prefixes[kind]))
+        kind++;
+    if (kind > PROBE_USDT)
+        return 0;
 
+    const char *rest = text + strlen(prefixes[kind]);
     const char *name = kind == PROBE_KERNEL ? rest : find_name(rest, kind);
     bool well_formed =
         kind == PROBE_KERNEL ? !is_glob(rest) && !strpbrk(rest, ":/") : rest[0] == '/' && name;

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 
-/* kprobe:SYMBOL, uprobe:PATH:SYMBOL and usdt:PATH:PROVIDER:NAME. Pure. */
+/* Parses kprobe:SYMBOL, uprobe:PATH:SYMBOL and usdt:PATH:PROVIDER:NAME. Does no I/O. */
 
 typedef enum ProbeKind {
     PROBE_KERNEL,
@@ -13,10 +13,10 @@ typedef enum ProbeKind {
 
 typedef struct ProbeSpec {
     ProbeKind kind;
-    char *path; /* NULL in the kernel */
-    char *name; /* SYMBOL or PROVIDER:NAME; in a file, it may be a glob */
+    char *path; /* NULL for a kprobe */
+    char *name; /* SYMBOL or PROVIDER:NAME; may be a glob, except for a kprobe */
 } ProbeSpec;
 
-/* 1 if the text is a probe, and 0 if it is some other event. */
+/* Returns 1 if the text is a probe, 0 if it is some other event, or a negative errno. */
 int probe_spec_parse(const char *text, ProbeSpec *ret, Error *error);
 void probe_spec_done(ProbeSpec *spec);

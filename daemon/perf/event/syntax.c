@@ -9,7 +9,6 @@
 
 #define MODIFIERS "ukhGH"
 #define EVENT_MAX 1024
-#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.*?[]!"
 
 static int add_modifiers(EventSpec *spec, const char *modifiers, Error *error) {
     for (; *modifiers; modifiers++) {
@@ -33,7 +32,7 @@ static int check_word(const char *word, const char *more_characters, Error *erro
     for (; *word; word++) {
         if (isspace((unsigned char)*word))
             return refuse(error, "an event has no spaces in it; is a comma missing?");
-        if (!strchr(WORD_CHARACTERS, *word) && !strchr(more_characters, *word))
+        if (!strchr(EVENT_CHARACTERS, *word) && !strchr(more_characters, *word))
             return refuse(error, "unexpected '%.*s'", (int)MAX(utf8_length(word), 1), word);
     }
     return 0;
@@ -60,6 +59,10 @@ static int take_term(EventSpec *spec, const Term *term, Error *error) {
     return terms_add(&spec->terms, term->name, term->value);
 }
 
+static bool is_generic_or_raw(const char *name) {
+    return generic_find(name, &(GenericEvent){0}) || raw_event_parse(name, &(uint64_t){0});
+}
+
 static int parse_pmu_event(char *text, EventSpec *spec, Error *error) {
     CLEANUP(terms_done) Terms terms = {0};
     char *opening = strchr(text, '/'), *closing = strchr(opening + 1, '/');
@@ -80,16 +83,15 @@ static int parse_pmu_event(char *text, EventSpec *spec, Error *error) {
         r = take_term(spec, &terms.items[i], error);
     if (r < 0)
         return r;
-    /* As in cycles/name=x/. */
-    if (spec->terms.n == 0 &&
-        (generic_find(text, &(GenericEvent){0}) || raw_event_parse(text, &(uint64_t){0})))
+    /* In cycles/name=x/, the word before the slash is an event and not a PMU. */
+    if (spec->terms.n == 0 && is_generic_or_raw(text))
         spec->form = FORM_NAME;
     else if (spec->terms.n == 0)
         return refuse(error, "there is no event between the slashes");
     return set_text(&spec->base, text);
 }
 
-/* A vendor's name may have colons too, but is written PMU::NAME, in capitals or with a point. */
+/* Vendors' names have colons too, but they start with PMU::, or have capitals or a dot. */
 static bool is_tracepoint(const char *text) {
     const char *colon = strchr(text, ':');
 
@@ -101,18 +103,17 @@ static bool is_tracepoint(const char *text) {
     return true;
 }
 
-/* The colon before the modifiers, or NULL. */
+/* Returns the colon before the modifiers, or NULL if there are none. */
 static char *find_modifiers(char *text) {
     char *first = strchr(text, ':'), *last = strrchr(text, ':');
     if (!first)
         return NULL;
 
     *first = '\0';
-    bool takes_no_more =
-        generic_find(text, &(GenericEvent){0}) || raw_event_parse(text, &(uint64_t){0});
+    bool is_whole_name = is_generic_or_raw(text);
     *first = ':';
     /* Some tracepoint systems, such as "node", are spelled like a cache. */
-    if (takes_no_more && !strpbrk(first, "_*"))
+    if (is_whole_name && !strpbrk(first, "_*"))
         return first;
     if (last != first && is_tracepoint(text))
         return strchr(first + 1, ':');
@@ -144,7 +145,7 @@ static bool has_letter_or_digit(const char *text) {
     return false;
 }
 
-/* Cuts " if FILTER" off. */
+/* Moves a trailing " if FILTER" from the text to the spec. */
 static int take_filter(char *text, EventSpec *spec, Error *error) {
     char *end = text + strcspn(text, " \t");
     const char *filter = startswith(end + strspn(end, " \t"), "if");
@@ -172,9 +173,9 @@ static int parse_form(char *text, EventSpec *spec, Error *error) {
     } else if (r == 0)
         r = text[strcspn(text, "/:")] == '/' ? parse_pmu_event(text, spec, error)
                                              : parse_named_event(text, spec, error);
-    return r >= 0 && spec->filter && spec->form != FORM_TRACEPOINT
-               ? refuse(error, "only a tracepoint takes a filter")
-               : r;
+    if (r >= 0 && spec->filter && spec->form != FORM_TRACEPOINT)
+        return refuse(error, "only a tracepoint takes a filter");
+    return r;
 }
 
 static int parse_event(const Item *item, const char *group_modifiers, EventSpec *spec,
@@ -291,7 +292,7 @@ char *event_spec_terms(const EventSpec *spec) {
     return buffer_take(&text);
 }
 
-/* Naming one of a set of modes excludes the others of that set. */
+/* As in perf, naming any of u, k and h excludes the rest of them, and so for G and H. */
 unsigned modifiers_exclude(const char *modifiers) {
     unsigned exclude = 0;
 
@@ -299,7 +300,8 @@ unsigned modifiers_exclude(const char *modifiers) {
         exclude |= EXCLUDE_USER | EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR;
     if (strpbrk(modifiers, "GH"))
         exclude |= EXCLUDE_HOST | EXCLUDE_GUEST;
-    for (const char *letters = "ukhHG"; *modifiers; modifiers++)
+    const char *letters = "ukhHG"; /* in the order of the EXCLUDE_ bits */
+    for (; *modifiers; modifiers++)
         exclude &= ~(1U << (strchr(letters, *modifiers) - letters));
     return exclude;
 }

@@ -5,7 +5,7 @@
 #include "perf/event/encoding.h"
 #include "perf/event/probe_syntax.h"
 
-/* Events as `perf stat -e` takes them. Pure: nothing here asks what the machine has. */
+/* Parses events as `perf stat -e` takes them. Nothing here asks what the machine has. */
 
 typedef enum EventForm {
     FORM_NAME,       /* cycles, r01c2, a sysfs alias, a vendor's name */
@@ -19,12 +19,12 @@ typedef struct EventSpec {
     char *text; /* as written, with its group's modifiers */
     EventForm form;
     char *base;       /* the name, SYSTEM:NAME or the PMU; each may be a glob */
-    Terms terms;      /* but for name= */
-    char *given_name; /* by name= or event.NAME; else NULL */
+    Terms terms;      /* all except name= */
+    char *given_name; /* from name= or event.NAME, or NULL */
     ProbeSpec probe;
-    char *filter; /* of a tracepoint; or NULL */
+    char *filter; /* a tracepoint's filter, or NULL */
     char modifiers[8];
-    unsigned group; /* the same for the members of one {group}; else 0 */
+    unsigned group; /* shared by the members of one {group}; 0 outside a group */
     Origin origin;
     bool is_default;
 } EventSpec;
@@ -42,7 +42,7 @@ void event_specs_done(EventSpecs *specs);
 /* Whether it can stand for events of several names. A glob over PMUs alone does not count. */
 bool event_spec_is_glob(const EventSpec *spec);
 
-/* The terms as written, without name= and those valued ?, for the caller to free. */
+/* Returns the terms as written, except name= and those whose value is "?". The caller frees it. */
 char *event_spec_terms(const EventSpec *spec);
 
 enum {

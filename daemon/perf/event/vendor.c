@@ -9,7 +9,7 @@
 
 #define LIBRARY "libpfm.so.4"
 
-/* libpfm4 is not safe for threads. */
+/* Guards every call into libpfm4, which is not thread-safe. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 #define PFM_FUNCTIONS(X)         \
@@ -23,7 +23,9 @@ DEFINE_LIBRARY(pfm, LIBRARY, PFM_FUNCTIONS);
 static bool load(void) {
     static bool ready;
 
-    return ready = ready || (pfm_load() >= 0 && pfm.pfm_initialize() == PFM_SUCCESS);
+    if (!ready)
+        ready = pfm_load() >= 0 && pfm.pfm_initialize() == PFM_SUCCESS;
+    return ready;
 }
 
 static bool is_of_core_pmu(int index) {
@@ -91,7 +93,8 @@ int vendor_list(Strings *names) {
     int r = 0;
 
     pthread_mutex_lock(&lock);
-    for (pfm_pmu_t id = PFM_PMU_NONE; id < PFM_PMU_MAX && load(); id++) {
+    bool loaded = load();
+    for (pfm_pmu_t id = PFM_PMU_NONE; loaded && id < PFM_PMU_MAX; id++) {
         pfm_pmu_info_t pmu = {.size = sizeof(pmu)};
 
         if (pfm.pfm_get_pmu_info(id, &pmu) != PFM_SUCCESS || !pmu.is_present ||

@@ -10,13 +10,6 @@
 #define NOTE_STAPSDT 3
 #define VERSION_IS_HIDDEN 0x8000
 
-typedef struct Search {
-    Elf *elf;
-    GElf_Ehdr header;
-    const char *pattern;
-    ProbeSites *sites;
-} Search;
-
 #define LIBRARY "libelf.so.1"
 #define ELF_FUNCTIONS(X) \
     X(elf_begin)         \
@@ -35,11 +28,19 @@ static void elf_endp(Elf **elf) {
     (void)libelf.elf_end(*elf);
 }
 
-static bool to_file_offset(const Search *search, uint64_t address, unsigned flag, uint64_t *ret) {
+/* For a file that find_flaw() has accepted, whose header is known to be readable. */
+static GElf_Ehdr header_of(Elf *elf) {
+    GElf_Ehdr header = {0};
+
+    (void)libelf.gelf_getehdr(elf, &header);
+    return header;
+}
+
+static bool to_file_offset(Elf *elf, uint64_t address, unsigned flag, uint64_t *ret) {
+    int n_segments = header_of(elf).e_phnum;
     GElf_Phdr segment;
 
-    for (int i = 0; i < search->header.e_phnum && libelf.gelf_getphdr(search->elf, i, &segment);
-         i++)
+    for (int i = 0; i < n_segments && libelf.gelf_getphdr(elf, i, &segment); i++)
         if (segment.p_type == PT_LOAD && (segment.p_flags & flag) && address >= segment.p_vaddr &&
             address - segment.p_vaddr < segment.p_filesz) {
             *ret = address - segment.p_vaddr + segment.p_offset;
@@ -48,58 +49,58 @@ static bool to_file_offset(const Search *search, uint64_t address, unsigned flag
     return false;
 }
 
-static int add_site(const Search *search, const char *name, uint64_t address, uint64_t semaphore,
-                    const char *obstacle) {
+static int add_site(Elf *elf, const char *name, uint64_t address, uint64_t semaphore,
+                    const char *obstacle, ProbeSites *sites) {
     AUTO_FREE char *copy = strdup(name);
-    ProbeSite *site = copy ? APPEND(search->sites->items, search->sites->n) : NULL;
+    ProbeSite *site = copy ? APPEND(sites->items, sites->n) : NULL;
 
     if (!site)
         return -ENOMEM;
     *site = (ProbeSite){TAKE_PTR(copy), .obstacle = obstacle};
-    if (!to_file_offset(search, address, PF_X, &site->offset))
+    if (!to_file_offset(elf, address, PF_X, &site->offset))
         site->obstacle = "its address is not in the file's code";
-    else if (semaphore != 0 && (!to_file_offset(search, semaphore, PF_W, &site->semaphore) ||
+    else if (semaphore != 0 && (!to_file_offset(elf, semaphore, PF_W, &site->semaphore) ||
                                 site->semaphore > UINT32_MAX))
         site->obstacle = "its semaphore is not in the file's data, so the kernel cannot raise it";
     return 0;
 }
 
-/* By name, or else by type. */
-static Elf_Scn *find_section(const Search *search, const char *name, unsigned type,
-                             GElf_Shdr *ret) {
+/* Finds a section by its name, or by its type if the name is NULL. */
+static Elf_Scn *find_section(Elf *elf, const char *name, unsigned type, GElf_Shdr *ret) {
     size_t names;
 
-    if (libelf.elf_getshdrstrndx(search->elf, &names) < 0)
+    if (libelf.elf_getshdrstrndx(elf, &names) < 0)
         return NULL;
-    for (Elf_Scn *section = NULL; (section = libelf.elf_nextscn(search->elf, section));)
+    for (Elf_Scn *section = NULL; (section = libelf.elf_nextscn(elf, section));)
         if (libelf.gelf_getshdr(section, ret) &&
-            (name ? streq(name, or_empty(libelf.elf_strptr(search->elf, names, ret->sh_name)))
+            (name ? streq(name, or_empty(libelf.elf_strptr(elf, names, ret->sh_name)))
                   : ret->sh_type == type))
             return section;
     return NULL;
 }
 
-static int add_function(const Search *search, const char *name, const GElf_Sym *symbol) {
+static int add_function(Elf *elf, const char *name, const GElf_Sym *symbol, ProbeSites *sites) {
+    GElf_Ehdr header = header_of(elf);
     uint64_t address = symbol->st_value;
+    const char *obstacle = NULL;
 
-    /* Callers in the same file skip the instructions at the global entry point. */
-    if (search->header.e_machine == EM_PPC64 && (search->header.e_flags & EF_PPC64_ABI) == 2)
+    /* On ppc64, callers in the same file skip the instructions at the global entry point. */
+    if (header.e_machine == EM_PPC64 && (header.e_flags & EF_PPC64_ABI) == 2)
         address += (uint64_t)PPC64_LOCAL_ENTRY_OFFSET(symbol->st_other);
-    return add_site(
-        search, name, address, 0,
-        GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC
-            ? "it is an indirect function, which only picks an implementation when it is loaded"
-            : NULL);
+    if (GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+        obstacle =
+            "it is an indirect function, which only picks an implementation when it is loaded";
+    return add_site(elf, name, address, 0, obstacle, sites);
 }
 
-/* An old version of a function often calls the current one, and would count the call twice. */
-static int search_symbols(const Search *search, unsigned type) {
+/* Skips a function's old versions: they often call the current one, which would count twice. */
+static int search_symbols(Elf *elf, unsigned type, const char *pattern, ProbeSites *sites) {
     GElf_Shdr header = {0};
     Elf_Data *versions =
         type == SHT_DYNSYM
-            ? libelf.elf_getdata(find_section(search, NULL, SHT_GNU_versym, &header), NULL)
+            ? libelf.elf_getdata(find_section(elf, NULL, SHT_GNU_versym, &header), NULL)
             : NULL;
-    Elf_Data *symbols = libelf.elf_getdata(find_section(search, NULL, type, &header), NULL);
+    Elf_Data *symbols = libelf.elf_getdata(find_section(elf, NULL, type, &header), NULL);
     GElf_Versym version;
     GElf_Sym symbol;
     int r = 0;
@@ -111,9 +112,9 @@ static int search_symbols(const Search *search, unsigned type) {
         if (versions && libelf.gelf_getversym(versions, i, &version) &&
             (version & VERSION_IS_HIDDEN))
             continue;
-        const char *name = libelf.elf_strptr(search->elf, header.sh_link, symbol.st_name);
-        if (name && name[0] && !strchr(name, '@') && glob_matches(search->pattern, name))
-            r = add_function(search, name, &symbol);
+        const char *name = libelf.elf_strptr(elf, header.sh_link, symbol.st_name);
+        if (name && name[0] && !strchr(name, '@') && glob_matches(pattern, name))
+            r = add_function(elf, name, &symbol, sites);
     }
     return r;
 }
@@ -128,8 +129,9 @@ static uint64_t read_address(const char *bytes, size_t size) {
 
 /* A note holds three addresses (the probe, .stapsdt.base, the semaphore), then provider and name.
  * If the base has moved since linking, as prelink did, the others have moved with it. */
-static int add_note(const Search *search, const char *note, size_t length, const GElf_Shdr *base) {
-    size_t size = search->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+static int add_note(Elf *elf, const char *note, size_t length, const GElf_Shdr *base,
+                    const char *pattern, ProbeSites *sites) {
+    size_t size = header_of(elf).e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
 
     if (length <= 3 * size || note[length - 1] != '\0')
         return 0;
@@ -137,30 +139,33 @@ static int add_note(const Search *search, const char *note, size_t length, const
     if (probe == note + length)
         return 0;
     AUTO_FREE char *name = format_text("%s:%s", provider, probe);
-    if (!name || !glob_matches(search->pattern, name))
-        return name ? 0 : -ENOMEM;
+    if (!name)
+        return -ENOMEM;
 
     uint64_t address = read_address(note, size), semaphore = read_address(note + 2 * size, size);
     uint64_t shift = base ? base->sh_addr - read_address(note + size, size) : 0;
     /* The linker leaves 0 for a probe in code that it has discarded. */
-    return address == 0
-               ? 0
-               : add_site(search, name, address + shift, semaphore ? semaphore + shift : 0, NULL);
+    if (address == 0 || !glob_matches(pattern, name))
+        return 0;
+    return add_site(elf, name, address + shift, semaphore ? semaphore + shift : 0, NULL, sites);
 }
 
-static int search_notes(const Search *search) {
+static int search_notes(Elf *elf, const char *pattern, ProbeSites *sites) {
     GElf_Shdr base, header;
-    bool has_base = find_section(search, ".stapsdt.base", 0, &base);
-    Elf_Data *notes = libelf.elf_getdata(find_section(search, ".note.stapsdt", 0, &header), NULL);
+    bool has_base = find_section(elf, ".stapsdt.base", 0, &base);
+    Elf_Data *notes = libelf.elf_getdata(find_section(elf, ".note.stapsdt", 0, &header), NULL);
     size_t offset = 0, owner, description;
     GElf_Nhdr note;
     int r = 0;
 
-    while (r >= 0 && notes && notes->d_buf &&
-           (offset = libelf.gelf_getnote(notes, offset, &note, &owner, &description)) > 0)
+    while (r >= 0 && notes && notes->d_buf) {
+        offset = libelf.gelf_getnote(notes, offset, &note, &owner, &description);
+        if (offset == 0)
+            break;
         if (note.n_type == NOTE_STAPSDT)
-            r = add_note(search, (const char *)notes->d_buf + description, note.n_descsz,
-                         has_base ? &base : NULL);
+            r = add_note(elf, (const char *)notes->d_buf + description, note.n_descsz,
+                         has_base ? &base : NULL, pattern, sites);
+    }
     return r;
 }
 
@@ -184,21 +189,20 @@ static void sort_sites(ProbeSites *sites) {
     sites->n = kept;
 }
 
-static const char *find_flaw(Search *search, uint64_t size) {
-    const GElf_Ehdr *header = &search->header;
+static const char *find_flaw(Elf *elf, uint64_t size) {
+    GElf_Ehdr header;
     GElf_Phdr segment;
 
-    if (!search->elf || libelf.elf_kind(search->elf) != ELF_K_ELF ||
-        !libelf.gelf_getehdr(search->elf, &search->header))
+    if (!elf || libelf.elf_kind(elf) != ELF_K_ELF || !libelf.gelf_getehdr(elf, &header))
         return "is not an ELF file";
-    if ((header->e_type != ET_EXEC && header->e_type != ET_DYN) ||
-        header->e_ident[EI_DATA] != (BYTE_ORDER == LITTLE_ENDIAN ? ELFDATA2LSB : ELFDATA2MSB))
+    if ((header.e_type != ET_EXEC && header.e_type != ET_DYN) ||
+        header.e_ident[EI_DATA] != (BYTE_ORDER == LITTLE_ENDIAN ? ELFDATA2LSB : ELFDATA2MSB))
         return "is not a program or a library that this machine could run";
-    if (header->e_shoff > size ||
-        (uint64_t)header->e_shnum * header->e_shentsize > size - header->e_shoff)
+    if (header.e_shoff > size ||
+        (uint64_t)header.e_shnum * header.e_shentsize > size - header.e_shoff)
         return "is truncated";
-    for (int i = 0; i < header->e_phnum; i++)
-        if (!libelf.gelf_getphdr(search->elf, i, &segment) ||
+    for (int i = 0; i < header.e_phnum; i++)
+        if (!libelf.gelf_getphdr(elf, i, &segment) ||
             (segment.p_filesz > 0 &&
              (segment.p_offset > size || segment.p_filesz > size - segment.p_offset)))
             return "is truncated";
@@ -215,18 +219,18 @@ Failure *find_probe_sites(int fd, const char *path, bool usdt, const char *patte
         return failure_new(REASON_NOT_FOUND, 0, "install libelf (libelf1, elfutils-libelf)",
                            LIBRARY " cannot be loaded");
     (void)libelf.elf_version(EV_CURRENT);
-    /* Not mapped, since a file that shrinks meanwhile would raise SIGBUS. */
+    /* Read the file rather than map it: a mapped file that shrinks would raise SIGBUS. */
     CLEANUP(elf_endp) Elf *elf = libelf.elf_begin(fd, ELF_C_READ, NULL);
-    Search search = {elf, .pattern = pattern, .sites = sites};
-    const char *flaw = find_flaw(&search, (uint64_t)st.st_size);
+    const char *flaw = find_flaw(elf, (uint64_t)st.st_size);
     if (flaw)
         return failure_new(REASON_INVALID, 0,
                            "name the program or library itself, and check that it is whole",
                            "%s %s", path, flaw);
 
-    int r = usdt ? search_notes(&search) : search_symbols(&search, SHT_DYNSYM);
+    int r =
+        usdt ? search_notes(elf, pattern, sites) : search_symbols(elf, SHT_DYNSYM, pattern, sites);
     if (r >= 0 && !usdt)
-        r = search_symbols(&search, SHT_SYMTAB);
+        r = search_symbols(elf, SHT_SYMTAB, pattern, sites);
     sort_sites(sites);
     return r < 0 ? failure_from_errno(r, "%s", path) : NULL;
 }

@@ -8,19 +8,19 @@
 
 typedef struct ProbeSite {
     char *name;           /* SYMBOL, or PROVIDER:NAME */
-    uint64_t offset;      /* in the file, as the kernel wants it */
-    uint64_t semaphore;   /* likewise; 0 if there is none */
-    const char *obstacle; /* why it cannot be probed; else NULL */
+    uint64_t offset;      /* of the instruction, in the file */
+    uint64_t semaphore;   /* the file offset of a USDT probe's semaphore, or 0 */
+    const char *obstacle; /* why it cannot be probed, or NULL */
 } ProbeSite;
 
-/* Sorted by name, and each place once. Start from {0}. */
+/* Sorted by name, without duplicates. Start from {0}. */
 typedef struct ProbeSites {
     ProbeSite *items;
     size_t n;
 } ProbeSites;
 
-/* Adds the functions, or the USDT probes, whose name matches the glob. NULL on success. `path` is
- * for the failure's text. */
+/* Adds the functions, or the USDT probes, whose names match the glob. Returns NULL on success.
+ * `path` is used only in the failure's text. */
 Failure *find_probe_sites(int fd, const char *path, bool usdt, const char *pattern,
                           ProbeSites *sites);
 void probe_sites_done(ProbeSites *sites);
