@@ -24,16 +24,16 @@ static int become(const char *user) {
     }
     uid_t uid = entry ? entry->pw_uid : NOBODY;
     gid_t gid = entry ? entry->pw_gid : NOBODY;
-    return setgroups(0, NULL) < 0 || setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0
-               ? -errno
-               : 0;
+    if (setgroups(0, NULL) < 0 || setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0)
+        return -errno;
+    return 0;
 }
 
 int drop_privileges(const char *user) {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
 
-    /* This takes CAP_SETPCAP. Without it, no_new_privs keeps the bounding set out of reach. */
+    /* Emptying the bounding set needs CAP_SETPCAP. If it fails, no_new_privs makes the set moot. */
     for (unsigned long capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;)
         capability++;
 

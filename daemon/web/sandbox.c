@@ -29,7 +29,7 @@ DEFINE_LIBRARY(filters, "libseccomp.so.2", SECCOMP_FUNCTIONS);
 #define MMAP_FORBIDS PROT_EXEC
 #endif
 
-/* Each architecture has only some of them. */
+/* No architecture has all of these calls; add_rule() skips the names that are unknown. */
 static const char allowed[] =
     "accept4 brk clock_gettime clock_gettime64 close epoll_ctl epoll_pwait epoll_pwait2 epoll_wait "
     "exit exit_group fstat fstat64 fstatat64 futex futex_time64 getpid getrandom getrusage "
@@ -43,9 +43,9 @@ static int add_rule(scmp_filter_ctx filter, uint32_t action, const char *name,
                     const struct scmp_arg_cmp *condition) {
     int number = filters.seccomp_syscall_resolve_name(name);
 
-    return number == __NR_SCMP_ERROR ? 0
-                                     : filters.seccomp_rule_add_array(filter, action, number,
-                                                                      condition != NULL, condition);
+    if (number == __NR_SCMP_ERROR)
+        return 0;
+    return filters.seccomp_rule_add_array(filter, action, number, condition != NULL, condition);
 }
 
 static int add_rules(scmp_filter_ctx filter, bool with_threads) {
@@ -60,7 +60,7 @@ static int add_rules(scmp_filter_ctx filter, bool with_threads) {
         {"fcntl64", {1, SCMP_CMP_LE, F_SETFL}},
         {"tgkill", {0, SCMP_CMP_EQ, (scmp_datum_t)getpid()}},
     };
-    /* clone3 has its flags out of a filter's sight. The C library then falls back on clone. */
+    /* A filter cannot see clone3's flags. ENOSYS makes the C library fall back on clone. */
     int r = add_rule(filter, SCMP_ACT_ERRNO(ENOSYS), "clone3", NULL);
 
     char names[sizeof(allowed)], *rest = memcpy(names, allowed, sizeof(allowed));
@@ -77,7 +77,7 @@ static int add_rules(scmp_filter_ctx filter, bool with_threads) {
 }
 
 int enter_sandbox(bool with_threads) {
-    tzset(); /* the first date would open the zone's file */
+    tzset(); /* or formatting the first date would open the time zone file */
 
     int r = filters_load();
     if (r < 0)

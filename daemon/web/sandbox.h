@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-/* Leaves the process only the system calls that serving takes: it cannot open a file, make a
- * socket, run a program or signal another process. Any other call fails with EPERM, since a library
- * of another version may try one and cope. */
+/* Allows the process only the system calls that serving needs: it cannot open a file, make a
+ * socket, run a program or signal another process. Other calls fail with EPERM rather than kill it,
+ * since another version of a library may try one and cope with the error. */
 int enter_sandbox(bool with_threads);

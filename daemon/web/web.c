@@ -15,7 +15,7 @@
 #include "web/privileges.h"
 #include "web/sandbox.h"
 
-/* A terminal sends these to both processes, and it is the sampler that decides. */
+/* A terminal signals both processes, but only the sampler should act on it. */
 static void leave_signals_to_sampler(void) {
     sigset_t none;
 
@@ -47,8 +47,7 @@ static int serve(void) {
     else if (r < 0)
         return log_errno(r, "The web process cannot confine itself with libseccomp");
 
-    /* Large answers go back to the kernel when they are freed, rather than leave holes in the heap.
-     */
+    /* Freed large answers go back to the kernel, rather than leave holes in the heap. */
     (void)mallopt(M_MMAP_THRESHOLD, 256 << 10);
     (void)mallopt(M_TRIM_THRESHOLD, 1 << 20);
     (void)mallopt(M_ARENA_MAX, 1);
@@ -70,8 +69,9 @@ int web_main(int argc, char **argv) {
     leave_signals_to_sampler();
     if (drop_privileges(argv[2]) < 0)
         return EXIT_FAILURE;
-    /* After the change of user, which clears it. Had the sampler died by now, the channel tells. */
+    /* Changing user clears this setting, so it comes last. If the sampler has died already, the
+     * closed channel ends this process. */
     (void)prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
-    /* Libraries' destructors must not run beside a worker, or within the sandbox. */
+    /* _exit(), since libraries' destructors must not run beside a worker or in the sandbox. */
     _exit(serve() == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
 }

@@ -13,13 +13,13 @@ typedef struct Connection {
     Client *client;
 } Connection;
 
-static Connection connect_as(Clients *clients, Standing standing) {
+static Connection connect_as(Clients *clients, ClientState state) {
     Connection connection;
 
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, connection.ends), 0);
     connection.client = clients_add(clients, connection.ends[0], NULL);
     assert_non_null(connection.client);
-    clients_set_standing(clients, connection.client, standing);
+    clients_set_state(clients, connection.client, state);
     return connection;
 }
 
@@ -42,14 +42,14 @@ static Body *answer_of(size_t length) {
 }
 
 TEST(a_client_is_dropped_when_its_time_is_up) {
-    static const usec_t stays[N_STANDINGS] = {
-        [STANDING_NEW] = 10 * SECOND, [STANDING_IDLE] = 5 * MINUTE, [STANDING_SERVED] = MINUTE};
+    static const usec_t stays[N_CLIENT_STATES] = {
+        [CLIENT_NEW] = 10 * SECOND, [CLIENT_IDLE] = 5 * MINUTE, [CLIENT_SERVED] = MINUTE};
     Clients clients;
 
     clients_init(&clients);
-    for (Standing standing = STANDING_NEW; standing < N_STANDINGS; standing++) {
-        Connection connection = connect_as(&clients, standing);
-        usec_t end = connection.client->since + stays[standing];
+    for (ClientState state = CLIENT_NEW; state < N_CLIENT_STATES; state++) {
+        Connection connection = connect_as(&clients, state);
+        usec_t end = connection.client->since + stays[state];
 
         assert_int_equal(clients_tidy(&clients, end - 1), end);
         assert_false(is_hung_up(&connection));
@@ -66,7 +66,7 @@ TEST(there_is_no_room_beyond_eight_answers_and_128_mib) {
     clients_init(&clients);
     CLEANUP(body_unrefp) Body *at_the_limit = answer_of((size_t)128 << 20);
     FOREACH(reader, readers, ELEMENTSOF(readers))
-        *reader = connect_as(&clients, STANDING_SERVED);
+        *reader = connect_as(&clients, CLIENT_SERVED);
     assert_true(clients_have_room_for_answer(&clients));
 
     CLEANUP(body_unrefp) Body *beyond = answer_of(1);

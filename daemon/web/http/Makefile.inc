@@ -3,7 +3,6 @@ libpmud_a_SOURCES += \
 	%D%/clients.c %D%/clients.h \
 	%D%/digest.c %D%/digest.h \
 	%D%/guard.c %D%/guard.h \
-	%D%/handshakes.c %D%/handshakes.h \
 	%D%/link.c %D%/link.h \
 	%D%/mhd.c %D%/mhd.h \
 	%D%/negotiate.c %D%/negotiate.h \

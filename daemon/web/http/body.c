@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "web/http/body.h"
 
+#include <assert.h>
 #include <libdeflate.h>
 
 /* Metrics repeat themselves so much that higher levels gain little. */
@@ -19,10 +20,8 @@ Body *body_from_buffer(Buffer *buffer) {
         return NULL;
     *body = (Body){.references = 1, .length = buffer->length, .capacity = buffer->capacity};
     body->data = buffer_take(buffer);
-    if (!body->data)
-        free(TAKE_PTR(body));
-    else
-        total_bytes += body->length;
+    assert(body->data); /* buffer_text() has succeeded above */
+    total_bytes += body->length;
     return body;
 }
 
@@ -30,7 +29,9 @@ Body *body_gzip(const Body *plain) {
     static struct libdeflate_compressor *compressor;
     AUTO_BUFFER Buffer packed = {0};
 
-    if (!compressor && !(compressor = libdeflate_alloc_compressor(COMPRESSION_LEVEL)))
+    if (!compressor)
+        compressor = libdeflate_alloc_compressor(COMPRESSION_LEVEL);
+    if (!compressor)
         return NULL;
     size_t bound = libdeflate_gzip_compress_bound(compressor, plain->length);
     if (!buffer_reserve(&packed, bound))
@@ -54,7 +55,11 @@ Body *body_ref(Body *body) {
 }
 
 void body_unref(Body *body) {
-    if (!body || --body->references > 0)
+    if (!body)
+        return;
+    assert(body->references > 0);
+    body->references--;
+    if (body->references > 0)
         return;
     total_bytes -= body->length;
     free(body->data);

@@ -10,16 +10,17 @@ typedef struct Body {
     size_t length, capacity;
 } Body;
 
-/* These give NULL when memory runs out, or ran out in the buffer. */
+/* Both return a new reference, or NULL if memory runs out or the buffer had failed. The buffer is
+ * emptied on success. */
 Body *body_from_buffer(Buffer *buffer);
 Body *body_gzip(const Body *plain);
 
-/* Drops a reference. If it is the last, the memory goes to the buffer, emptied. Takes NULL. */
+/* Drops a reference. After the last, the buffer gets the memory for reuse. Accepts NULL. */
 void body_recycle(Body *body, Buffer *buffer);
 Body *body_ref(Body *body);
-/* Takes NULL. */
+/* Accepts NULL. */
 void body_unref(Body *body);
 DEFINE_CLEANUP(Body, body_unref)
 
-/* Of all that exist. */
+/* The total length of all bodies that exist. */
 size_t bytes_in_bodies(void);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "web/http/clients.h"
 
+#include <assert.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
@@ -11,86 +12,88 @@
 
 #define OTHER_DESCRIPTORS 64
 #define ANSWERS_MAX_BYTES ((size_t)64 << 20)
-/* However large they are. */
+/* This many answers may be in flight however large they are. */
 #define ANSWERS_ALWAYS_ALLOWED ((size_t)4)
-/* What the kernel keeps for a client that does not read. */
+/* The most that the kernel buffers for a client that does not read. */
 #define UNSENT_MAX_BYTES (256 << 10)
 
-/* Idle ones stay for longer than scrape intervals are, so that scrapers keep their connections. */
-static const usec_t patience[N_STANDINGS] = {
-    [STANDING_NEW] = 10 * SECOND, [STANDING_IDLE] = 5 * MINUTE, [STANDING_SERVED] = MINUTE};
+/* The idle timeout is longer than scrape intervals are, so that scrapers keep their connections. */
+static const usec_t timeouts[N_CLIENT_STATES] = {
+    [CLIENT_NEW] = 10 * SECOND, [CLIENT_IDLE] = 5 * MINUTE, [CLIENT_SERVED] = MINUTE};
 
 void clients_init(Clients *clients) {
     size_t limit = raise_descriptor_limit(), spare = limit - MIN(limit / 2, OTHER_DESCRIPTORS);
 
     *clients = (Clients){.capacity = MIN(spare / 2, CLIENTS_MAX)};
-    FOREACH(list, clients->lists, N_STANDINGS)
+    FOREACH(list, clients->lists, N_CLIENT_STATES)
         TAILQ_INIT(list);
 }
 
-static void enter(Clients *clients, Client *client, Standing standing) {
-    client->standing = standing;
+static void enlist(Clients *clients, Client *client) {
     client->since = now_usec();
-    TAILQ_INSERT_TAIL(&clients->lists[standing], client, link);
-    clients->n[standing]++;
+    TAILQ_INSERT_TAIL(&clients->lists[client->state], client, link);
+    clients->n[client->state]++;
 }
 
-static bool leave(Clients *clients, Client *client) {
-    if (!client || client->standing == STANDING_DROPPED)
-        return false;
-    TAILQ_REMOVE(&clients->lists[client->standing], client, link);
-    clients->n[TAKE(client->standing, STANDING_DROPPED)]--;
-    return true;
+/* The only place where a client's state changes. It also restarts the client's timeout. */
+void clients_set_state(Clients *clients, Client *client, ClientState state) {
+    if (!client || client->state == CLIENT_DROPPED)
+        return;
+    assert(clients->n[client->state] > 0);
+    TAILQ_REMOVE(&clients->lists[client->state], client, link);
+    clients->n[client->state]--;
+
+    client->state = state;
+    if (state != CLIENT_DROPPED)
+        enlist(clients, client);
 }
 
-/* libmicrohttpd sees the hang-up, and closes it. Without lingering, unsent data go with it. */
+/* libmicrohttpd notices the shutdown and closes the socket. A linger time of 0 makes the kernel
+ * discard unsent data then. */
 static void hang_up(int fd) {
     (void)setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
                      sizeof(struct linger));
     (void)shutdown(fd, SHUT_RDWR);
 }
 
-static void drop_oldest(Clients *clients, Standing standing) {
-    Client *client = TAILQ_FIRST(&clients->lists[standing]);
+static void drop_oldest(Clients *clients, ClientState state) {
+    Client *client = TAILQ_FIRST(&clients->lists[state]);
 
-    if (leave(clients, client))
-        hang_up(client->fd);
+    if (!client)
+        return;
+    clients_set_state(clients, client, CLIENT_DROPPED);
+    hang_up(client->fd);
 }
 
 Client *clients_add(Clients *clients, int fd, struct MHD_Connection *connection) {
     Client *client = malloc(sizeof(Client));
-    Standing commonest = STANDING_NEW;
+    ClientState commonest = CLIENT_NEW;
     size_t n = 0;
 
     if (!client) {
         hang_up(fd);
         return NULL;
     }
-    for (Standing standing = STANDING_NEW; standing < N_STANDINGS; standing++) {
-        n += clients->n[standing];
-        commonest = clients->n[standing] > clients->n[commonest] ? standing : commonest;
+    for (ClientState state = CLIENT_NEW; state < N_CLIENT_STATES; state++) {
+        n += clients->n[state];
+        commonest = clients->n[state] > clients->n[commonest] ? state : commonest;
     }
     if (n >= clients->capacity)
         drop_oldest(clients, commonest);
 
     (void)setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){UNSENT_MAX_BYTES}, sizeof(int));
-    *client = (Client){fd, .connection = connection};
-    enter(clients, client, STANDING_NEW);
+    *client = (Client){fd, CLIENT_NEW, .connection = connection};
+    enlist(clients, client);
     return client;
 }
 
 void clients_remove(Clients *clients, Client *client) {
-    leave(clients, client);
+    clients_set_state(clients, client, CLIENT_DROPPED);
     free(client);
 }
 
-void clients_set_standing(Clients *clients, Client *client, Standing standing) {
-    if (leave(clients, client))
-        enter(clients, client, standing);
-}
-
 static bool answers_exceed(const Clients *clients, size_t factor) {
-    return clients->n[STANDING_SERVED] > factor * ANSWERS_ALWAYS_ALLOWED &&
+    return clients->n[CLIENT_SERVED] > factor * ANSWERS_ALWAYS_ALLOWED &&
            bytes_in_bodies() + bytes_in_views() > factor * ANSWERS_MAX_BYTES;
 }
 
@@ -98,14 +101,16 @@ usec_t clients_tidy(Clients *clients, usec_t now) {
     usec_t when = NEVER;
 
     if (answers_exceed(clients, 1))
-        drop_oldest(clients, STANDING_SERVED);
-    for (Standing standing = STANDING_NEW; standing < N_STANDINGS; standing++) {
-        const Client *oldest;
-        while ((oldest = TAILQ_FIRST(&clients->lists[standing])) &&
-               now >= oldest->since + patience[standing])
-            drop_oldest(clients, standing);
+        drop_oldest(clients, CLIENT_SERVED);
+    for (ClientState state = CLIENT_NEW; state < N_CLIENT_STATES; state++) {
+        const Client *oldest = TAILQ_FIRST(&clients->lists[state]);
+
+        while (oldest && now >= oldest->since + timeouts[state]) {
+            drop_oldest(clients, state);
+            oldest = TAILQ_FIRST(&clients->lists[state]);
+        }
         if (oldest)
-            when = MIN(when, oldest->since + patience[standing]);
+            when = MIN(when, oldest->since + timeouts[state]);
     }
     return when;
 }

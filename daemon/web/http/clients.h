@@ -5,50 +5,50 @@
 
 #include "base/duration.h"
 
-/* The open connections, and which of them to drop. A newcomer is never turned away: it takes the
- * place of the oldest of the commonest standing, so that a crowd that stays cannot keep a scraper
- * out. */
+/* The open connections, and which of them to drop. A new connection is never refused. At the limit
+ * it replaces the oldest client in the most common state, so that a crowd of clients that hold
+ * their connections open cannot keep a scraper out. */
 
 #define CLIENTS_MAX 512U
 
-typedef enum Standing {
-    STANDING_NEW,    /* none of its requests has been admitted */
-    STANDING_IDLE,   /* the next request may be arriving */
-    STANDING_SERVED, /* an answer is on its way */
-    N_STANDINGS,
-    STANDING_DROPPED = N_STANDINGS,
-} Standing;
+typedef enum ClientState {
+    CLIENT_NEW,    /* none of its requests has been admitted */
+    CLIENT_IDLE,   /* the next request may be arriving */
+    CLIENT_SERVED, /* an answer is on its way */
+    N_CLIENT_STATES,
+    CLIENT_DROPPED = N_CLIENT_STATES,
+} ClientState;
 
 typedef struct Client {
     int fd;
-    Standing standing;
-    usec_t since;
+    ClientState state;
+    usec_t since; /* when it entered its state */
     TAILQ_ENTRY(Client) link;
 
-    /* See handshakes.h. */
+    /* For park_waiting_handshakes() in server.c. */
     struct MHD_Connection *connection;
-    struct Handshakes *handshakes;
-    struct sd_event_source *parked;
-    bool handshaken;
+    struct Server *server;
+    struct sd_event_source *parked; /* set while the connection is suspended in its handshake */
+    bool handshake_done;
 } Client;
 
 typedef struct Clients {
-    TAILQ_HEAD(, Client) lists[N_STANDINGS]; /* the oldest first */
-    size_t n[N_STANDINGS];
+    TAILQ_HEAD(, Client) lists[N_CLIENT_STATES]; /* the oldest first */
+    size_t n[N_CLIENT_STATES];
     size_t capacity;
 } Clients;
 
-/* Dropped connections stay open for a moment, so it takes descriptors for twice the capacity. */
+/* Sets the capacity to half of the free descriptors: dropped connections stay open a moment. */
 void clients_init(Clients *clients);
 
-/* NULL when memory runs out; the connection is then dropped. */
+/* Returns NULL when memory runs out, and then drops the connection. */
 Client *clients_add(Clients *clients, int fd, struct MHD_Connection *connection);
-/* These take NULL. */
+/* Both accept a NULL client. A dropped client stays dropped until it is removed and freed. */
 void clients_remove(Clients *clients, Client *client);
-void clients_set_standing(Clients *clients, Client *client, Standing standing);
+void clients_set_state(Clients *clients, Client *client, ClientState state);
 
-/* Drops those whose time is up, and one if answers hold too much memory. Returns when to call
- * again. */
+/* Drops the clients that have timed out, and one more if unread answers hold too much memory.
+ * Returns the time at which to call it again. */
 usec_t clients_tidy(Clients *clients, usec_t now);
 /* False while answers pile up faster than they can be dropped. */
 bool clients_have_room_for_answer(const Clients *clients);

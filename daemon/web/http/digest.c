@@ -13,10 +13,10 @@ int digests_init(void) {
 }
 
 int digest_of(const char *text, Digest *ret) {
-    return tls.gnutls_hmac_fast(GNUTLS_MAC_SHA256, key, sizeof(key), text, strlen(text),
-                                ret->bytes) < 0
-               ? -ENOMEM
-               : 0;
+    int r =
+        tls.gnutls_hmac_fast(GNUTLS_MAC_SHA256, key, sizeof(key), text, strlen(text), ret->bytes);
+
+    return r < 0 ? -ENOMEM : 0;
 }
 
 bool digests_equal(const Digest *a, const Digest *b) {

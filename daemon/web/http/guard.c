@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "web/http/guard.h"
 
+#include <assert.h>
 #include <gnutls/x509.h>
 #include <strings.h>
 
@@ -21,7 +22,8 @@ int guard_init(Guard *guard, sd_event *loop, const Secrets *secrets, void (*woke
     return r;
 }
 
-/* libmicrohttpd only asks for one. Checking at each request also notices that it has expired. */
+/* libmicrohttpd asks the client for a certificate but does not verify it. Verifying it at each
+ * request also notices when it expires. */
 static bool has_valid_certificate(const Request *request) {
     const union MHD_ConnectionInfo *info =
         mhd.MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_GNUTLS_SESSION);
@@ -56,7 +58,7 @@ static struct in6_addr peer_of(const Request *request) {
         peer = ((const struct sockaddr_in6 *)address)->sin6_addr;
     else if (address && info->client_addr->sa_family == AF_INET)
         peer.s6_addr32[3] = ((const struct sockaddr_in *)address)->sin_addr.s_addr;
-    /* One IPv6 host may have a whole /64. */
+    /* One IPv6 host may have a whole /64, so that counts as one peer. */
     if (peer.s6_addr32[0] != 0)
         peer.s6_addr32[2] = peer.s6_addr32[3] = 0;
     return peer;
@@ -80,14 +82,16 @@ void guard_check(const Guard *guard, const Request *request, Attempt *attempt) {
         attempt->admission = ADMISSION_NO_CERTIFICATE;
     else if ((!guard->has_token && !guard->passwords) || has_token(guard, request))
         attempt->admission = ADMISSION_GRANTED;
+    else if (guard->passwords)
+        attempt->admission = check_password(guard, request, attempt);
     else
-        attempt->admission =
-            guard->passwords ? check_password(guard, request, attempt) : ADMISSION_NO_PASSWORD;
+        attempt->admission = ADMISSION_NO_PASSWORD;
 }
 
 enum MHD_Result guard_refuse(const Guard *guard, const Request *request, Admission admission) {
     Request refused = *request;
 
+    assert(admission != ADMISSION_UNDECIDED && admission != ADMISSION_GRANTED);
     if (admission == ADMISSION_NO_CERTIFICATE)
         return reply_error(request, MHD_HTTP_FORBIDDEN, "this takes a valid client certificate");
     if (admission == ADMISSION_OVERLOADED)

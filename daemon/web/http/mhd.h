@@ -5,7 +5,7 @@
 
 #include "base/library.h"
 
-/* libmicrohttpd, which the sampler does without. */
+/* libmicrohttpd is loaded on demand, since only the web process needs it. */
 
 #define MHD_LIBRARY "libmicrohttpd.so.12"
 #define MHD_FUNCTIONS(X)                                      \

@@ -18,7 +18,7 @@ static bool span_is(Span span, const char *text) {
     return span.length == strlen(text) && strncasecmp(span.text, text, span.length) == 0;
 }
 
-/* Up to one of the stops outside quotes, without white space or quotes around it. */
+/* Reads up to the first unquoted character of `stops`, and trims white space and quotes. */
 static Span take_span(const char **cursor, const char *stops) {
     const char *start = *cursor, *end = start;
 
@@ -61,7 +61,7 @@ static bool is_type(const Choice *choice, const char *name, const char *version)
            (choice->version.length == 0 || span_is(choice->version, version));
 }
 
-/* Of equals the first wins, but a wildcard never wins against a name. */
+/* The highest quality wins. In a tie a named type beats a wildcard, and then the first wins. */
 TextFormat negotiate_format(const char *accept) {
     TextFormat format = TEXT_PROMETHEUS;
     int best = 1;

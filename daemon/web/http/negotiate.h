@@ -3,7 +3,7 @@
 
 #include "web/render/exposition.h"
 
-/* What a client's headers ask for. Pure. Each takes NULL for a header that is missing. */
+/* Content negotiation. Each function takes a header's value, or NULL if it is missing. */
 
 TextFormat negotiate_format(const char *accept);
 bool negotiate_gzip(const char *accept_encoding);

@@ -8,10 +8,10 @@
 #include "base/duration.h"
 #include "web/http/digest.h"
 
-/* Checks passwords against their bcrypt hashes, one at a time, on a worker. Guessing cannot hold
- * up a scraper: a password that was right is remembered, and never waits again. Until then, the
- * address with the fewest attempts waiting goes first; of its attempts, the one that has been
- * turned away most often, since a scraper comes again and a guess does not; and then the newest. */
+/* Checks passwords against their bcrypt hashes, one at a time, on a worker thread. Guessing must
+ * not hold up a scraper, so a correct password is remembered and never waits again. Other attempts
+ * queue. The address with the fewest waiting goes first. Among its attempts, the one turned away
+ * most often goes first, since a scraper retries and a guess does not; then the newest. */
 
 typedef struct Passwords Passwords;
 
@@ -29,19 +29,19 @@ struct Attempt {
     void (*decided)(Attempt *attempt);
     Admission admission;
 
-    /* While it waits. */
+    /* Used only while the attempt is queued. */
     char *credentials; /* NAME:PASSWORD */
     Digest digest;
-    size_t crowd; /* the attempts of its peer */
+    size_t crowd; /* how many attempts from the same peer are queued */
     unsigned rebuffs;
     usec_t since;
     TAILQ_ENTRY(Attempt) link;
 };
 
-/* Keeps the htpasswd text, and changes it. `woken` follows each row of calls to `decided`. */
+/* Keeps the htpasswd text, and changes it. Calls `woken` after each batch of `decided` calls. */
 int passwords_new(sd_event *loop, char *text, void (*woken)(void *userdata), void *userdata,
                   Passwords **ret);
 
-/* If it is undecided, the attempt must stay until `decided` is called. */
+/* After ADMISSION_UNDECIDED, the attempt must stay valid until its `decided` is called. */
 Admission passwords_check(Passwords *passwords, Attempt *attempt, const char *name,
                           const char *password);

@@ -15,7 +15,7 @@ static bool add_header(struct MHD_Response *response, const char *name, const ch
     return mhd.MHD_add_response_header(response, name, value) == MHD_YES;
 }
 
-/* Takes the response, which may be NULL. */
+/* Adds the headers, and takes ownership of the response. NULL closes the connection. */
 static enum MHD_Result queue(const Request *request, unsigned status, const char *type,
                              struct MHD_Response *response, bool gzipped) {
     if (!response)
@@ -82,8 +82,10 @@ static ssize_t read_piece(void *userdata, uint64_t position, char *out, size_t s
         streaming->sent = piece->length = 0;
         counter_stream_next(&streaming->stream, size, piece);
     }
-    if (piece->failed || piece->length == 0)
-        return piece->failed ? MHD_CONTENT_READER_END_WITH_ERROR : MHD_CONTENT_READER_END_OF_STREAM;
+    if (piece->failed)
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+    if (piece->length == 0)
+        return MHD_CONTENT_READER_END_OF_STREAM;
     size = MIN(size, piece->length - streaming->sent);
     memcpy(out, piece->data + streaming->sent, size);
     streaming->sent += size;
@@ -103,7 +105,7 @@ enum MHD_Result reply_counters(const Request *request, CounterStream *stream) {
 
     if (!streaming)
         return MHD_NO;
-    *streaming = (Streaming){TAKE(*stream, (CounterStream){0})};
+    *streaming = (Streaming){TAKE_STRUCT(*stream)};
     struct MHD_Response *response = mhd.MHD_create_response_from_callback(
         MHD_SIZE_UNKNOWN, PIECE_SIZE, read_piece, streaming, streaming_free);
     if (!response)

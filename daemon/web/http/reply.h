@@ -13,11 +13,11 @@
 typedef struct Request {
     struct MHD_Connection *connection;
     const char *method, *path;
-    bool last;             /* on its connection */
-    const char *challenge; /* for WWW-Authenticate; or NULL */
+    bool last;             /* close the connection after the answer */
+    const char *challenge; /* the value of WWW-Authenticate, or NULL */
 } Request;
 
-/* NULL if it is missing. */
+/* Returns NULL if the request has no such header. */
 static inline const char *request_header(const Request *request, const char *name) {
     return mhd.MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
 }
@@ -27,11 +27,11 @@ static inline bool request_only_reads(const Request *request) {
            streq(request->method, MHD_HTTP_METHOD_HEAD);
 }
 
-/* A NULL body, for lack of memory, gives an error. */
+/* Takes its own reference to the body. A NULL body means that memory ran out, and gives a 503. */
 enum MHD_Result reply_body(const Request *request, const char *type, Body *body, bool gzipped);
 enum MHD_Result reply_static(const Request *request, const char *type, const char *text);
-/* Takes what the stream holds. */
+/* Takes ownership of the stream's contents, and leaves it zeroed. */
 enum MHD_Result reply_counters(const Request *request, CounterStream *stream);
-/* As JSON under /api/, else as text. */
+/* The message is sent as JSON for paths under /api/, and otherwise as text. */
 enum MHD_Result reply_error(const Request *request, unsigned status, const char *format, ...)
     PRINTF(3);

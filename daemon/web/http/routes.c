@@ -16,37 +16,28 @@ struct Route {
     bool is_public;
 };
 
-/* The values of one parameter of the query. */
+/* Collects the values of one query parameter, which may be repeated. */
 typedef struct Parameter {
     const char *name;
     Strings *values;
+    bool failed;
 } Parameter;
 
-typedef struct Query {
-    Parameter parameters[2];
-    const char *unknown;
-    bool failed;
-} Query;
+static enum MHD_Result collect_value(void *userdata, enum MHD_ValueKind kind, const char *name,
+                                     const char *value) {
+    Parameter *parameter = userdata;
 
-static enum MHD_Result on_parameter(void *userdata, enum MHD_ValueKind kind, const char *name,
-                                    const char *value) {
-    Query *query = userdata;
-
-    FOREACH(parameter, query->parameters, ELEMENTSOF(query->parameters))
-        if (parameter->name && streq(parameter->name, name)) {
-            query->failed |= strings_add(parameter->values, or_empty(value)) < 0;
-            return MHD_YES;
-        }
-    /* Some clients add _=TIME to get past caches. */
-    if (name[0] && !streq(name, "_"))
-        query->unknown = name;
+    if (streq(parameter->name, name) && strings_add(parameter->values, or_empty(value)) < 0)
+        parameter->failed = true;
     return MHD_YES;
 }
 
-static bool read_query(const Request *request, Query *query) {
-    (void)mhd.MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, on_parameter,
-                                        query);
-    return !query->failed;
+static int read_parameter(const Request *request, const char *name, Strings *values) {
+    Parameter parameter = {name, values};
+
+    (void)mhd.MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, collect_value,
+                                        &parameter);
+    return parameter.failed ? -ENOMEM : 0;
 }
 
 static enum MHD_Result reply_no_answer(const Request *request) {
@@ -68,7 +59,7 @@ static enum MHD_Result answer_metrics(const Request *request, const Route *route
     AUTO_STRINGS Strings sections = {0};
     const View *view = link_view(link);
 
-    if (!view || !read_query(request, &(Query){{{"collect[]", &sections}}}))
+    if (!view || read_parameter(request, "collect[]", &sections) < 0)
         return reply_no_answer(request);
     if (sections.n == 0)
         return reply_body(request, text_content_type(format), link_metrics(link, format, gzip),
@@ -82,16 +73,26 @@ static enum MHD_Result answer_metrics(const Request *request, const Route *route
     return reply_body(request, text_content_type(format), body, gzip);
 }
 
+/* Finds a parameter that /api/counters does not take. Some clients add _=TIME to bypass caches. */
+static enum MHD_Result find_unknown(void *unknown, enum MHD_ValueKind kind, const char *name,
+                                    const char *value) {
+    if (!in_list((const char *const[]){"collector", "name", "_", "", NULL}, name))
+        *(const char **)unknown = name;
+    return MHD_YES;
+}
+
 static enum MHD_Result answer_counters(const Request *request, const Route *route, Link *link) {
     CLEANUP(counter_stream_done) CounterStream stream = {0};
-    Query query = {{{"collector", &stream.collectors}, {"name", &stream.names}}};
+    const char *unknown = NULL;
 
-    if (!link_view(link) || !read_query(request, &query))
+    if (!link_view(link) || read_parameter(request, "collector", &stream.collectors) < 0 ||
+        read_parameter(request, "name", &stream.names) < 0)
         return reply_no_answer(request);
-    if (query.unknown)
+    (void)mhd.MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, find_unknown,
+                                        &unknown);
+    if (unknown)
         return reply_error(request, MHD_HTTP_BAD_REQUEST,
-                           "unknown parameter '%.100s'; there are collector and name",
-                           query.unknown);
+                           "unknown parameter '%.100s'; there are collector and name", unknown);
     stream.view = view_ref(link_view(link));
     return reply_counters(request, &stream);
 }
@@ -140,7 +141,6 @@ static const Route *find_route(const Request *request) {
 
 Topic route_topic(const Request *request) {
     const Route *route = find_route(request);
-
     const char *counters =
         mhd.MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, "counters");
 

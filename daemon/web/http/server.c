@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 #include "web/http/server.h"
 
-#include <errno.h>
+#include <assert.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include "base/timer.h"
+#include "config/tls.h"
 #include "web/http/clients.h"
 #include "web/http/guard.h"
-#include "web/http/handshakes.h"
 #include "web/http/routes.h"
 
-/* For a request's line and headers, and an answer's headers. */
+/* The memory of one connection, for the request line and the request's and answer's headers. */
 #define CONNECTION_BYTES ((size_t)32 << 10)
 #define TLS_PRIORITIES                                                                            \
     "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2:-RSA:-DHE-RSA:-AES-128-CBC:-AES-256-CBC:%SERVER_" \
@@ -23,7 +24,7 @@ typedef struct Server {
     sd_event *loop;
     Guard guard;
     Clients clients;
-    Handshakes handshakes; /* without a loop if there is no TLS */
+    bool has_tls;
     usec_t timer_due;
     Link *link;
     struct MHD_Daemon *http;
@@ -39,17 +40,58 @@ typedef struct Exchange {
     Waiter waiter;
     struct MHD_Connection *connection;
     Attempt attempt;
-    bool has_waited;
+    bool asked_sampler;
 } Exchange;
+
+static void run(void *userdata);
+
+/* GnuTLS describes a session only once its handshake is over. */
+static bool is_handshake_done(const Client *client) {
+    const union MHD_ConnectionInfo *info =
+        mhd.MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_GNUTLS_SESSION);
+    AUTO_FREE char *description = info ? tls.gnutls_session_get_desc(info->tls_session) : NULL;
+
+    return !info || description;
+}
+
+static int on_parked_ready(sd_event_source *source, int fd, uint32_t events, void *userdata) {
+    Client *client = userdata;
+
+    client->parked = sd_event_source_disable_unref(source);
+    mhd.MHD_resume_connection(client->connection);
+    run(client->server);
+    return 0;
+}
+
+/* libmicrohttpd 0.9.75 asks to be run without pause for as long as a TLS handshake waits for its
+ * peer. To avoid spinning, this suspends such connections until their socket is ready. */
+static void park_waiting_handshakes(Server *server) {
+    Client *client;
+
+    TAILQ_FOREACH(client, &server->clients.lists[CLIENT_NEW], link) {
+        struct pollfd socket = {client->fd, POLLIN | POLLOUT};
+
+        if (client->parked || client->handshake_done)
+            continue;
+        client->handshake_done = is_handshake_done(client);
+        if (client->handshake_done || poll(&socket, 1, 0) < 0 || socket.revents & ~POLLOUT)
+            continue;
+        /* If the socket is writable, the handshake must be waiting to read. */
+        client->server = server;
+        if (sd_event_add_io(server->loop, &client->parked, client->fd,
+                            socket.revents ? EPOLLIN : EPOLLOUT, on_parked_ready, client) >= 0)
+            mhd.MHD_suspend_connection(client->connection);
+    }
+}
 
 static void run(void *userdata) {
     Server *server = userdata;
     MHD_UNSIGNED_LONG_LONG timeout = 0;
 
-    /* An answer takes it several runs in a row, and a timer between them would cost more. */
+    /* libmicrohttpd needs several runs for one answer. Looping is cheaper than a timer for each. */
     for (int runs = 0; runs < RUNS_PER_PASS && timeout == 0; runs++) {
-        if (runs == RUNS_PER_PASS - 1 && server->handshakes.loop)
-            park_waiting_handshakes(&server->handshakes, &server->clients);
+        if (runs == RUNS_PER_PASS - 1 && server->has_tls)
+            park_waiting_handshakes(server);
         (void)mhd.MHD_run(server->http);
         if (mhd.MHD_get_timeout(server->http, &timeout) != MHD_YES)
             timeout = HOUR / MSEC;
@@ -62,9 +104,11 @@ static void run(void *userdata) {
             (void)sd_event_exit(server->loop, 0);
         when = MIN(when, server->retire_by);
     }
-    /* One that fires early costs less than moving it with every request. */
-    if (when < server->timer_due)
-        timer_set(server->timer, server->timer_due = when);
+    /* Only move the timer earlier: firing too soon is cheaper than a reset for each request. */
+    if (when < server->timer_due) {
+        server->timer_due = when;
+        timer_set(server->timer, when);
+    }
 }
 
 static int on_activity(sd_event_source *source, int fd, uint32_t events, void *userdata) {
@@ -96,7 +140,8 @@ static enum MHD_Result suspend(const Exchange *exchange) {
     return MHD_YES;
 }
 
-/* Called again after each suspension. */
+/* Authenticates the request, waits for the sampler, and answers. Each of the first two steps may
+ * suspend the connection, and libmicrohttpd calls this again once it is resumed. */
 static enum MHD_Result proceed(Server *server, Exchange *exchange, const Request *request) {
     Attempt *attempt = &exchange->attempt;
 
@@ -107,22 +152,25 @@ static enum MHD_Result proceed(Server *server, Exchange *exchange, const Request
     if (attempt->admission != ADMISSION_GRANTED)
         return guard_refuse(&server->guard, request, attempt->admission);
 
-    /* A probe proves nothing, so it earns no longer stay. */
+    /* A health check needs no credentials, so it does not earn the client a longer timeout. */
     Client *client = route_is_public(request) && !guard_admits_all(&server->guard)
                          ? NULL
                          : client_of(request->connection);
-    clients_set_standing(&server->clients, client, STANDING_IDLE);
-    if (exchange->waiter.topic != N_TOPICS && !TAKE(exchange->has_waited, true) &&
-        link_wait(server->link, &exchange->waiter))
-        return suspend(exchange);
+    clients_set_state(&server->clients, client, CLIENT_IDLE);
+    if (exchange->waiter.topic != N_TOPICS && !exchange->asked_sampler) {
+        exchange->asked_sampler = true;
+        if (link_wait(server->link, &exchange->waiter))
+            return suspend(exchange);
+    }
     if (!clients_have_room_for_answer(&server->clients))
         return reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE,
                            "too many answers are waiting to be read; try again");
-    clients_set_standing(&server->clients, client, STANDING_SERVED);
+    clients_set_state(&server->clients, client, CLIENT_SERVED);
     return route_answer(request, server->link);
 }
 
-/* An answer in the first call would end keep-alive, so that is only for requests with a body. */
+/* libmicrohttpd first calls this when the headers are in. Answering then ends keep-alive, so only
+ * the methods that are refused, which may have a body, are answered in that call. */
 static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connection,
                                   const char *path, const char *method, const char *version,
                                   const char *upload, size_t *upload_size, void **state) {
@@ -131,8 +179,10 @@ static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connect
     Exchange *exchange = *state;
 
     if (!exchange) {
-        if (!(exchange = *state = malloc(sizeof(Exchange))))
+        exchange = malloc(sizeof(Exchange));
+        if (!exchange)
             return MHD_NO;
+        *state = exchange;
         *exchange = (Exchange){{.topic = route_topic(&request), .wake = resume},
                                connection,
                                {.decided = resume_attempt}};
@@ -141,18 +191,23 @@ static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connect
         server->n_exchanges++;
         return request_only_reads(&request) ? MHD_YES : route_answer(&request, server->link);
     }
-    return TAKE(*upload_size, 0) > 0 ? MHD_YES : proceed(server, exchange, &request);
+    if (*upload_size == 0)
+        return proceed(server, exchange, &request);
+    *upload_size = 0; /* discards this part of the body */
+    return MHD_YES;
 }
 
 static void on_completed(void *userdata, struct MHD_Connection *connection, void **state,
                          enum MHD_RequestTerminationCode code) {
     Server *server = userdata;
-
     Client *client = client_of(connection);
 
-    if (client && client->standing == STANDING_SERVED)
-        clients_set_standing(&server->clients, client, STANDING_IDLE);
-    server->n_exchanges -= *state != NULL;
+    if (client && client->state == CLIENT_SERVED)
+        clients_set_state(&server->clients, client, CLIENT_IDLE);
+    if (!*state)
+        return;
+    assert(server->n_exchanges > 0);
+    server->n_exchanges--;
     free(TAKE_PTR(*state));
 }
 
@@ -198,11 +253,11 @@ static void on_listeners(Descriptors *descriptors, void *userdata) {
 
     if (server->retire_by != 0)
         return;
-    /* Whoever is queued at a socket that is about to go is still served. */
+    /* Accept the clients that are queued at the old sockets before those are closed. */
     FOREACH(listener, server->listeners.fds, server->listeners.n)
         accept_some(server, *listener);
     stop_listening(server);
-    server->listeners = TAKE(*descriptors, (Descriptors){0});
+    server->listeners = TAKE_STRUCT(*descriptors);
     for (size_t i = 0; i < server->listeners.n; i++)
         if (sd_event_add_io(server->loop, &server->acceptors[i], server->listeners.fds[i], EPOLLIN,
                             on_connection, server) < 0)
@@ -244,9 +299,7 @@ static struct MHD_Daemon *start_http(Server *server, const Secrets *secrets) {
 int server_start(sd_event *loop, int channel, const Secrets *secrets) {
     static Server server;
 
-    server = (Server){.loop = loop, .timer_due = NEVER};
-    if (secrets->texts[SECRET_CERT])
-        server.handshakes = (Handshakes){loop, run, &server};
+    server = (Server){.loop = loop, .has_tls = secrets->texts[SECRET_CERT], .timer_due = NEVER};
     clients_init(&server.clients);
     int r = guard_init(&server.guard, loop, secrets, run, &server);
     if (r < 0)
