@@ -10,6 +10,7 @@
 #include "config/address.h"
 #include "config/spelling.h"
 
+/* What take_option() returns in place of an exit status when the command is still to run. */
 #define GO_ON (-1)
 
 typedef struct Command {
@@ -97,21 +98,23 @@ static int take_option(int option, const char *written, Invocation *invocation, 
 
 static int dispatch(Invocation *invocation, int n_words, char **words) {
     Spelling spelling = {.word = n_words > 0 ? words[0] : ""};
+    int n_arguments = MAX(n_words - 1, 0);
+    char **arguments = n_words > 0 ? words + 1 : words;
 
     FOREACH(command, commands, ELEMENTSOF(commands)) {
         if (!streq(command->name, spelling.word)) {
             spelling_offer(&spelling, command->name);
             continue;
         }
-        if (n_words - 1 > command->max_arguments)
-            return usage_error("unexpected argument '%s'", words[command->max_arguments + 1]);
-        if (n_words - (n_words > 0) < command->min_arguments)
+        if (n_arguments > command->max_arguments)
+            return usage_error("unexpected argument '%s'", arguments[command->max_arguments]);
+        if (n_arguments < command->min_arguments)
             return usage_error("the usage is: pmud %s %s", command->name, command->synopsis);
         if (invocation->json && !command->takes_json)
             return usage_error("--json does not apply here");
         if (invocation->file.listen->n > 0 && !command->takes_listen)
             return usage_error("--listen does not apply here");
-        invocation->arguments = words + (n_words > 0);
+        invocation->arguments = arguments;
         return command->run(invocation);
     }
     return usage_error("unknown command '%s'%s", spelling.word, spelling_hint(&spelling));

@@ -3,8 +3,6 @@
 
 #include <poll.h>
 
-#include <errno.h>
-
 #include "base/file.h"
 #include "base/log.h"
 #include "config/address.h"

@@ -6,10 +6,10 @@
 
 /* The subcommands' end of the control socket. */
 
-/* A connection to the running pmud; -ESRCH if none runs. */
+/* Returns a socket connected to the running pmud, which the caller closes; -ESRCH if none runs. */
 int call_connect(const Invocation *invocation, Error *error);
 
-/* Sends the command and waits for the answer. */
+/* Sends the command and waits for the answer. Appends any document to `document`, unless NULL. */
 int call_command(int fd, const char *command, Buffer *document, Error *error);
-/* The document of describe_status(). */
+/* Fetches the daemon's describe_status() document. The caller owns the reference. */
 int call_status(int fd, json_t **ret, Error *error);

@@ -9,13 +9,11 @@ int command_check(const Invocation *invocation) {
 
     if (!config)
         return EXIT_FAILURE;
-    /* The daemon may have credentials and privileges that this command lacks. */
+    /* An unreadable secret is only a warning: the daemon may have privileges that we lack. */
     Error error = {0};
     int r = secrets_load(config, &error);
-    if (r == -EINVAL) {
-        log_error("%s", error.text);
-        return EXIT_FAILURE;
-    }
+    if (r == -EINVAL)
+        return exit_status(r, &error);
     if (r < 0)
         log_warning("%s. The daemon does not start unless it can read this.", error.text);
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/commands.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -16,6 +15,13 @@ Config *invocation_config(const Invocation *invocation) {
     if (r < 0)
         log_error("%s", error_text(&error, r));
     return config;
+}
+
+int exit_status(int r, const Error *error) {
+    if (r >= 0)
+        return EXIT_SUCCESS;
+    log_error("%s", error_text(error, r));
+    return EXIT_FAILURE;
 }
 
 int print_buffer(const Buffer *text) {

@@ -24,7 +24,9 @@ int command_status(const Invocation *invocation);
 int command_pause(const Invocation *invocation);
 int command_reload(const Invocation *invocation);
 
-/* The checked configuration, or NULL. */
+/* Loads and checks the configuration. The caller unrefs it. Logs why if it returns NULL. */
 Config *invocation_config(const Invocation *invocation);
+/* Logs the error if r is negative, and returns the exit status for r. */
+int exit_status(int r, const Error *error);
 /* Writes the buffer to standard output, and returns the exit status. */
 int print_buffer(const Buffer *text);

@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: MIT */
-#include <errno.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -10,14 +9,14 @@
 #include "cli/call.h"
 #include "service/control.h"
 
-/* As in a shell. */
+/* The exit statuses that a shell uses. */
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 #define EXIT_SIGNAL_BASE 128
 
 #define RENEWAL_NS 250000000
 
-/* A pmud that starts, or starts again, while the command runs is paused too. */
+/* Reconnects if need be, so that a pmud that starts or restarts meanwhile is paused too. */
 static void renew_lease(const Invocation *invocation, int *lease) {
     char answer[sizeof(Error) + 1];
 
@@ -54,12 +53,13 @@ static int run_command(const Invocation *invocation, int *lease) {
     expect_children();
 
     int r = start_command(invocation->arguments, &original, &child);
-    if (r < 0)
-        return log_errno(r, "Cannot run %s", invocation->arguments[0]) == -ENOENT ? EXIT_NOT_FOUND
-                                                                                  : EXIT_CANNOT_RUN;
+    if (r < 0) {
+        log_errno(r, "Cannot run %s", invocation->arguments[0]);
+        return r == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    }
 
     while (waitpid(child, &status, WNOHANG) == 0) {
-        /* A terminal's signals have reached the command already. */
+        /* Pass signals on, except a terminal's (SI_KERNEL), which the command has had itself. */
         if (sigtimedwait(&taken, &info, &(struct timespec){.tv_nsec = RENEWAL_NS}) < 0)
             renew_lease(invocation, lease);
         else if (info.si_signo != SIGCHLD && info.si_code != SI_KERNEL)
@@ -72,11 +72,9 @@ int command_pause(const Invocation *invocation) {
     Error error = {0};
     AUTO_CLOSE int lease = call_connect(invocation, &error);
 
-    int r = lease == -ESRCH ? 0
-            : lease < 0     ? lease
-                            : call_command(lease, CONTROL_PAUSE, NULL, &error);
-    if (r >= 0)
-        return run_command(invocation, &lease);
-    log_error("%s", error_text(&error, r));
-    return EXIT_FAILURE;
+    int r = lease < 0 ? lease : call_command(lease, CONTROL_PAUSE, NULL, &error);
+    /* If no pmud is running, the counters are free already. */
+    if (r < 0 && lease != -ESRCH)
+        return exit_status(r, &error);
+    return run_command(invocation, &lease);
 }

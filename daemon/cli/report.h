@@ -11,14 +11,14 @@
          ((element) = json_array_get(json_object_get(object, key), element##_index)); \
          element##_index++)
 
-/* "" if it is missing or null. */
+/* Returns the string at the key, or "" if it is missing or null. */
 const char *text_at(const json_t *object, const char *key);
 
 void show_section_head(Screen *screen, const json_t *section);
-/* The events whose state is wanted. Neighbours with one cause share it. */
+/* Shows the events whose state is wanted. Adjacent ones with the same cause are shown together. */
 void show_events(Screen *screen, const json_t *section, bool (*wanted)(const char *state));
 void show_notes(Screen *screen, const json_t *section);
 
-/* Prints it as it is, or through `show`. Returns the exit status. */
+/* Prints the report as JSON, or as text through `show`. Returns the exit status. */
 int print_report(const json_t *report, bool as_json,
                  void (*show)(Screen *screen, const json_t *report));

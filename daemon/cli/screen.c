@@ -31,12 +31,11 @@ void screen_move(Screen *screen, size_t column) {
 static void put_word(Screen *screen, size_t indent, const char *word, const char *end) {
     while (word < end) {
         size_t length = utf8_length(word);
-        bool is_control = length == 0 || (unsigned char)*word < ' ' || *word == 0x7f ||
-                          (word[0] == '\xc2' && (unsigned char)word[1] < 0xa0);
+        bool printable = utf8_is_printable(word);
 
         if (screen->column >= SCREEN_WIDTH)
             screen_move(screen, indent);
-        buffer_add(&screen->text, is_control ? "?" : word, is_control ? 1 : length);
+        buffer_add(&screen->text, printable ? word : "?", printable ? length : 1);
         screen->column++;
         word += MAX(length, 1);
     }

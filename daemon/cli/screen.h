@@ -26,13 +26,12 @@ typedef struct Screen {
 Screen screen_new(void);
 void screen_done(Screen *screen);
 
-/* Writes from the current column, and goes on at `indent` in further lines. Control characters
- * become '?'. */
+/* Writes from the current column, and wraps to column `indent`. Control characters become '?'. */
 void screen_write(Screen *screen, size_t indent, Colour colour, const char *format, ...) PRINTF(4);
-/* Moves to the column, in a new line if it is past. */
+/* Moves to the column. If the cursor has reached it already, this starts a new line. */
 void screen_move(Screen *screen, size_t column);
 void screen_end_line(Screen *screen);
 
-/* As in "1.25 GB" or "980 k", with the suffix after it. `unit` is a metric's, or NULL. */
+/* Formats as in "1.25 GB" or "980 k", followed by the suffix. `unit` is a metric's, or NULL. */
 void format_amount(char *text, size_t size, double amount, const char *unit, const char *suffix);
 Colour state_colour(const char *state);

@@ -1,7 +1,4 @@
 /* SPDX-License-Identifier: MIT */
-#include <stdio.h>
-
-#include "base/log.h"
 #include "cli/call.h"
 #include "cli/report.h"
 
@@ -20,14 +17,15 @@ static void show_metric(Screen *screen, const json_t *metric) {
     const char *combined = text_at(metric, "combined");
     char amount[32] = "-";
 
-    if (json_is_number(rate))
-        format_amount(amount, sizeof(amount), json_number_value(rate), text_at(metric, "unit"),
-                      "/s");
-    else if (json_is_number(level))
-        format_amount(amount, sizeof(amount), json_number_value(level), text_at(metric, "unit"),
-                      streq(combined, "highest")                ? "/s"
-                      : n_series > 1 && streq(combined, "mean") ? " mean"
-                                                                : "");
+    const char *suffix = "";
+    if (json_is_number(rate) || streq(combined, "highest"))
+        suffix = "/s";
+    else if (n_series > 1 && streq(combined, "mean"))
+        suffix = " mean";
+    const json_t *value = json_is_number(rate) ? rate : level;
+    if (json_is_number(value))
+        format_amount(amount, sizeof(amount), json_number_value(value), text_at(metric, "unit"),
+                      suffix);
 
     screen_move(screen, 2);
     screen_write(screen, 4, PLAIN, "%s", text_at(metric, "title"));
@@ -89,8 +87,5 @@ int command_status(const Invocation *invocation) {
 
     AUTO_CLOSE int fd = call_connect(invocation, &error);
     int r = fd < 0 ? fd : call_status(fd, &report, &error);
-    if (r >= 0)
-        return print_report(report, invocation->json, show_status);
-    log_error("%s", error_text(&error, r));
-    return EXIT_FAILURE;
+    return r < 0 ? exit_status(r, &error) : print_report(report, invocation->json, show_status);
 }

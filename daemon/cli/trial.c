@@ -3,7 +3,7 @@
 
 #include "base/signals.h"
 
-static const int endings[] = {SIGHUP, SIGINT, SIGTERM, 0};
+static const int stop_signals[] = {SIGHUP, SIGINT, SIGTERM, 0};
 
 static int on_signal(sd_event_source *source, const struct signalfd_siginfo *info, void *userdata) {
     ((Trial *)userdata)->signal = (int)info->ssi_signo;
@@ -19,7 +19,7 @@ int trial_run(Trial *trial, Config *config, const Collector *const *collectors) 
     int r = sd_event_new(&trial->loop);
 
     if (r >= 0)
-        r = handle_signals(trial->loop, endings, on_signal, trial);
+        r = handle_signals(trial->loop, stop_signals, on_signal, trial);
     if (r >= 0)
         r = sampler_new(trial->loop, collectors, (SamplerHooks){0}, &trial->sampler);
     if (r >= 0)
@@ -30,7 +30,7 @@ int trial_run(Trial *trial, Config *config, const Collector *const *collectors) 
 }
 
 void trial_done(Trial *trial) {
-    sigset_t blocked = signal_set(endings);
+    sigset_t blocked = signal_set(stop_signals);
 
     if (trial->sampler) {
         sampler_stop(trial->sampler);

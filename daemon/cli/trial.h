@@ -7,12 +7,12 @@
 typedef struct Trial {
     sd_event *loop;
     Sampler *sampler;
-    int signal; /* that has interrupted it */
+    int signal; /* the signal that interrupted it, or 0 */
 } Trial;
 
-/* Returns when every section that counts has been through one interval. */
+/* Starts the sampler, and returns when every section that counts has completed one interval. */
 int trial_run(Trial *trial, Config *config, const Collector *const *collectors);
-/* One pass of the loop. Both give -EINTR after a signal that would have ended the process. */
+/* Runs one pass of the loop. This and trial_run() return -EINTR after SIGHUP, SIGINT or SIGTERM. */
 int trial_step(Trial *trial, usec_t timeout);
-/* Waits until all that it took has been given back. Such a signal then takes its course. */
+/* Stops the sampler and waits until it has released everything. Then raises that signal again. */
 void trial_done(Trial *trial);
