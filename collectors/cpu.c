@@ -2,7 +2,6 @@
 /* The CPU cores' own PMUs. */
 #include <linux/perf_event.h>
 
-#include "metrics/naming.h"
 #include "perf/counting/syscall.h"
 #include "perf/event/generic.h"
 #include "perf/event/vendor.h"
@@ -74,18 +73,18 @@ static int find_core_pmus(Planner *planner, CorePmus *ret) {
 }
 
 static int add(Planner *planner, Draft *draft) {
-    AUTO_BUFFER Buffer labels = {0};
+    LabelBuilder labels = {0};
     CorePmus cores;
 
     int r = find_core_pmus(planner, &cores);
     if (r < 0)
         return r;
     if (cores.n > 1 && draft->pmu)
-        labels_add(&labels, "pmu", draft->pmu->name);
-    draft->labels = buffer_text(&labels);
+        labels_add(&labels, LABEL_DEVICE, "pmu", draft->pmu->name);
+    draft->labels = labels.items;
     draft->traits.avoid_guests = true;
     draft->traits.no_pmu = cores.none_at_all;
-    return draft->labels ? plan_event(planner, draft) : -ENOMEM;
+    return plan_event(planner, draft);
 }
 
 /* On a hybrid CPU a generic event reaches only one kind of core, unless it names the PMU. */
@@ -199,5 +198,5 @@ static const PerfDriver driver = {
 extern const Collector cpu_collector;
 const Collector cpu_collector = {
     .type = {"cpu", (const char *const[]){PERF_KEYS, TARGET_KEYS, NULL}},
-    .parts = {{&perf_source, &driver}},
+    .sources = {{&perf_source, &driver}},
 };

@@ -8,7 +8,6 @@
 
 #include "config/options.h"
 #include "config/spelling.h"
-#include "metrics/naming.h"
 #include "perf/plan/driver.h"
 #include "sampler/check.h"
 
@@ -45,6 +44,12 @@ static const MemoryEvent memory_events[] = {
 static const ResourceKind mode_kind = {"mode", sizeof(Resource), .exported = true};
 #define MODE_RESOURCE "ppc_imc"
 
+static const Option options[] = {{OWN_OPTION("domains", LIST, 0)}, {0}};
+
+static const List *domains_of(const SectionConfig *section) {
+    return section->own;
+}
+
 static bool is_memory_event(const EventSpec *spec) {
     return spec->form == FORM_NAME &&
            (streq(spec->base, memory_events[0].name) || streq(spec->base, memory_events[1].name));
@@ -64,20 +69,20 @@ static Domain domain_of_pmu(const char *name) {
 
 /* Where a section's bare names are looked for. */
 static bool has_domain(const SectionConfig *section, Domain domain) {
-    FOREACH(item, section->domains.items, section->domains.n)
+    FOREACH(item, domains_of(section)->items, domains_of(section)->n)
         if (domain_named(item->text) == domain)
             return true;
-    return section->domains.n == 0 && (domain == THREAD) == (section->processes.n > 0);
+    return domains_of(section)->n == 0 && (domain == THREAD) == (section->processes.n > 0);
 }
 
 static int bundles(const SectionConfig *section, EventSpecs *specs) {
     if (!section_uses_defaults(section))
         return 0;
-    if (section->domains.n == 0)
+    if (domains_of(section)->n == 0)
         return event_specs_add_bundle(specs, domain_names[section->processes.n > 0 ? THREAD : NEST],
                                       section->origin, true);
 
-    FOREACH(item, section->domains.items, section->domains.n)
+    FOREACH(item, domains_of(section)->items, domains_of(section)->n)
         if (event_specs_add_bundle(specs, item->text, item->origin, false) < 0)
             return -ENOMEM;
     return 0;
@@ -119,7 +124,7 @@ static int check_section(Check *check, const EventSpecs *specs) {
     const SectionConfig *section = check->section;
     int r = 0;
 
-    FOREACH(item, section->domains.items, section->domains.n) {
+    FOREACH(item, domains_of(section)->items, domains_of(section)->n) {
         Spelling spelling = {.word = item->text};
 
         FOREACH(name, domain_names, N_DOMAINS)
@@ -176,7 +181,7 @@ static int plan_imc_event(Planner *planner, Draft *draft) {
         return 0; /* a glob over PMUs matched it */
 
     draft->reach = domain == NEST ? REACH_CHIP : domain == CORE ? REACH_CORE : REACH_AS_SYSFS_SAYS;
-    draft->for_machine = domain != THREAD && discovery->section->domains.n > 0;
+    draft->for_machine = domain != THREAD && domains_of(discovery->section)->n > 0;
     draft->traits.sharing = SHARING_PMU;
     draft->traits.never_inherit = true;
     draft->traits.exclusive = domain != NEST;
@@ -195,11 +200,11 @@ static int plan_imc_event(Planner *planner, Draft *draft) {
 }
 
 static int add(Planner *planner, Draft *draft) {
-    AUTO_BUFFER Buffer labels = {0};
+    LabelBuilder labels = {0};
 
-    labels_add(&labels, "pmu", draft->pmu->name);
-    draft->labels = buffer_text(&labels);
-    return draft->labels ? plan_imc_event(planner, draft) : -ENOMEM;
+    labels_add(&labels, LABEL_DEVICE, "pmu", draft->pmu->name);
+    draft->labels = labels.items;
+    return plan_imc_event(planner, draft);
 }
 
 /* What a domain's PMUs have of the events that match a glob. */
@@ -361,7 +366,7 @@ static const PerfDriver driver = {
 
 extern const Collector ppc_imc_collector;
 const Collector ppc_imc_collector = {
-    .type = {"ppc_imc",
-             (const char *const[]){PERF_KEYS, "processes", "max_targets", "domains", NULL}},
-    .parts = {{&perf_source, &driver}},
+    .type = {"ppc_imc", (const char *const[]){PERF_KEYS, "processes", "max_targets", NULL}, options,
+             sizeof(List)},
+    .sources = {{&perf_source, &driver}},
 };

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "sampler/collector.h"
+#include "sampler/source.h"
 
 /* NULL-terminated. */
 extern const Collector *const collectors[];

@@ -8,18 +8,14 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "base/file.h"
 #include "collectors/amdgpu/card.h"
 #include "collectors/amdgpu/files.h"
+#include "collectors/amdgpu/pool.h"
 #include "config/options.h"
-#include "metrics/naming.h"
 #include "perf/plan/driver.h"
 #include "sampler/check.h"
 
-#define SLOTS 4
 #define BEAT_BYTES 32
-/* The register has 48 bits, and the driver knows nothing of their running out. */
-#define REOPEN_AT (UINT64_C(1) << 47)
 /* The `type` term of amdgpu_N, which says what block an event is of. */
 #define BLOCK_SHIFT 56
 #define BLOCK_XGMI UINT64_C(2)
@@ -72,7 +68,7 @@ static int check(const EventSpec *spec, Error *error) {
 }
 
 static int check_section(Check *check, const EventSpecs *specs) {
-    if (check->section->rotate == 0)
+    if (gpu_pool_ops.poll_interval(check->section) == 0)
         return refuse_at(
             check->error, section_key_origin(check->section, "rotate"),
             "rotate cannot be off for GPUs; it does nothing while all events have a counter");
@@ -94,17 +90,14 @@ static void move_to_xgmi_pmu(Planner *planner, Draft *draft, const Card *card) {
     draft->traits.encoding.config[0] |= BLOCK_XGMI << BLOCK_SHIFT;
 }
 
-static int add_on_card(Planner *planner, Draft *draft, const Card *card) {
-    AUTO_FREE char *pool = format_text("amdgpu:%s", card->pci);
-    AUTO_FREE char *free_file = format_text("%s/df_cntr_avail", card->directory);
-    AUTO_BUFFER Buffer labels = {0};
-    long long n_free;
+static int add_on_card(Planner *planner, Draft *draft, Card *card) {
+    LabelBuilder labels = {0};
     unsigned link;
 
-    labels_add(&labels, "pci", card->pci);
+    labels_add(&labels, LABEL_DEVICE, "pci", card->pci);
     const LinkEvent *event = find_link_event(draft->spec, &link);
     if (event) {
-        labels_add_number(&labels, "link", link);
+        labels_add_number(&labels, LABEL_DEVICE, "link", link);
         draft->name = event->name;
         draft->title = event->title;
     }
@@ -113,14 +106,14 @@ static int add_on_card(Planner *planner, Draft *draft, const Card *card) {
         draft->scale = BEAT_BYTES;
         move_to_xgmi_pmu(planner, draft, card);
     }
-    if (!pool || !free_file || !(draft->labels = buffer_text(&labels)))
-        return -ENOMEM;
-
-    if (read_integer(AT_FDCWD, &n_free, "%s", free_file) < 0 || n_free < 0 || n_free > SLOTS)
-        n_free = SLOTS;
+    card_read_free_counters(card);
+    draft->labels = labels.items;
     draft->reach = REACH_DEVICE;
-    draft->traits.exclusive = true;
-    draft->traits.slots = (PoolTraits){pool, free_file, SLOTS, (unsigned)n_free, REOPEN_AT};
+    draft->traits.exclusive = draft->traits.pinned = true;
+    draft->traits.on_decrease = DECREASE_RESTARTS;
+    draft->traits.ops = &gpu_pool_ops;
+    draft->traits.ops_data = card;
+    draft->traits.ops_data_size = sizeof(Card);
     return plan_event(planner, draft);
 }
 
@@ -170,9 +163,15 @@ static const PerfDriver driver = {
     .list = list_in_sysfs,
 };
 
+static const Option options[] = {
+    {OWN_OPTION("rotate", DURATION, 0), .fallback = "250ms", .min = 50 * MSEC, .max = 24 * HOUR,
+     .may_be_off = true},
+    {0},
+};
+
 extern const Collector amdgpu_collector;
 const Collector amdgpu_collector = {
-    .type = {"amdgpu", (const char *const[]){"events", "event", "cpus", "rotate", NULL},
-             .rotate = 250 * MSEC},
-    .parts = {{&perf_source, &driver}, {&polled_source, &amdgpu_files}},
+    .type = {"amdgpu", (const char *const[]){"events", "event", "cpus", NULL}, options,
+             sizeof(usec_t)},
+    .sources = {{&perf_source, &driver}, {&file_source, &amdgpu_files}},
 };

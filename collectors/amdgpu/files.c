@@ -12,35 +12,35 @@
 #include "base/file.h"
 #include "collectors/amdgpu/card.h"
 #include "collectors/amdgpu/table.h"
-#include "metrics/naming.h"
+
 #include "sampler/machine.h"
 
 #define KILOBYTE 1024
 
-/* The firmware starts again at 0 after a reset or a sleep. */
-static const Quantity directions[] = {
+static const Metric directions[] = {
     {"xgmi-read", METRIC_COUNTER, "Data read over an XGMI link: the event xgmi-read.", "bytes",
-     KILOBYTE, DECREASE_RESTARTS},
+     KILOBYTE},
     {"xgmi-write", METRIC_COUNTER, "Data written over an XGMI link: the event xgmi-write.", "bytes",
-     KILOBYTE, DECREASE_RESTARTS},
+     KILOBYTE},
 };
-static const Quantity info = {"info", METRIC_GAUGE,
-                              "1 for each AMD GPU, with the name of its DRM device."};
+static const Metric info = {"info", METRIC_GAUGE,
+                            "1 for each AMD GPU, with the name of its DRM device."};
 
 typedef struct Reader {
     const SectionConfig *section;
-    Readout *readout;
+    SampleList *samples;
+    EventReports *reports;
     bool wanted[ELEMENTSOF(directions)];
     bool has_pmu;
     Failure *lack; /* why some GPU gives no link counts */
 } Reader;
 
 bool amdgpu_is_file_event(const char *name) {
-    return streq(name, directions[0].event) || streq(name, directions[1].event);
+    return streq(name, directions[0].name) || streq(name, directions[1].name);
 }
 
 bool amdgpu_matches_file_event(const char *pattern) {
-    return glob_matches(pattern, directions[0].event) || glob_matches(pattern, directions[1].event);
+    return glob_matches(pattern, directions[0].name) || glob_matches(pattern, directions[1].name);
 }
 
 static bool is_wanted(const SectionConfig *section, const char *event) {
@@ -116,10 +116,10 @@ static int read_table(const Card *card, GpuTable *ret) {
     return r;
 }
 
-static void vote(const Reader *reader, EventState state, Failure *failure) {
+static void report(const Reader *reader, EventState state, Failure *failure) {
     for (size_t i = 0; i < ELEMENTSOF(directions); i++)
         if (reader->wanted[i])
-            readout_vote(reader->readout, directions[i].event, state, failure_ref(failure));
+            event_reports_add(reader->reports, directions[i].name, state, failure_ref(failure));
     failure_unref(failure);
 }
 
@@ -128,15 +128,16 @@ static size_t add_links(const Reader *reader, const Card *card, const GpuTable *
 
     for (size_t i = 0; i < ELEMENTSOF(directions); i++)
         for (unsigned link = 0; reader->wanted[i] && link < XGMI_LINKS; link++) {
-            AUTO_BUFFER Buffer labels = {0};
+            LabelBuilder labels = {0};
 
             if (table->kilobytes[i][link] == UNFILLED)
                 continue;
-            labels_add(&labels, "pci", card->pci);
-            labels_add_number(&labels, "link", link);
-            readout_add(reader->readout,
-                        (Figure){&directions[i], .value = table->kilobytes[i][link]},
-                        buffer_text(&labels));
+            labels_add(&labels, LABEL_DEVICE, "pci", card->pci);
+            labels_add_number(&labels, LABEL_DEVICE, "link", link);
+            /* The firmware starts again at 0 after a reset or a sleep. */
+            sample_list_add(reader->samples, &directions[i], labels.items,
+                            (Sample){.reading.value = table->kilobytes[i][link],
+                                     .on_decrease = DECREASE_RESTARTS});
             found++;
         }
     return found;
@@ -147,15 +148,16 @@ static void read_links(Reader *reader, const Card *card) {
     int r = read_table(card, &table);
 
     if (r == -EAGAIN)
-        vote(reader, EVENT_IDLE, NULL);
+        report(reader, EVENT_IDLE, NULL);
     else if (r >= 0 && add_links(reader, card, &table) > 0)
-        vote(reader, EVENT_COUNTING, NULL);
+        report(reader, EVENT_COUNTING, NULL);
     else if (r == -EBADMSG)
-        vote(reader, EVENT_FAILED,
-             failure_new(REASON_IO, 0, "report it, with the GPU's model and the kernel's version",
-                         "%s/gpu_metrics is not the table that its header names", card->directory));
+        report(reader, EVENT_FAILED,
+               failure_new(REASON_IO, 0, "report it, with the GPU's model and the kernel's version",
+                           "%s/gpu_metrics is not the table that its header names",
+                           card->directory));
     else if (r < 0 && r != -ENOENT && r != -EOPNOTSUPP)
-        vote(reader, EVENT_FAILED, failure_from_errno(r, "%s/gpu_metrics", card->directory));
+        report(reader, EVENT_FAILED, failure_from_errno(r, "%s/gpu_metrics", card->directory));
     else if (!reader->lack && table.format == 0)
         reader->lack =
             failure_new(REASON_UNSUPPORTED, r, "see 'pmud list' for this machine's events",
@@ -169,7 +171,7 @@ static void read_links(Reader *reader, const Card *card) {
 
 static void read_card(Reader *reader, const char *sysfs, const char *name) {
     const char *digits = startswith(name, "card");
-    AUTO_BUFFER Buffer labels = {0};
+    LabelBuilder labels = {0};
     uint64_t number;
     Card card;
 
@@ -178,31 +180,33 @@ static void read_card(Reader *reader, const char *sysfs, const char *name) {
         return;
 
     reader->has_pmu |= has_pmu(sysfs, &card);
-    labels_add(&labels, "pci", card.pci);
-    labels_add(&labels, "card", name);
-    readout_add(reader->readout, (Figure){&info, .value = 1}, buffer_text(&labels));
-    readout_vote(reader->readout, info.event, EVENT_COUNTING, NULL);
+    labels_add(&labels, LABEL_DEVICE, "pci", card.pci);
+    labels_add(&labels, LABEL_DEVICE, "card", name);
+    sample_list_add(reader->samples, &info, labels.items, (Sample){.reading.value = 1});
+    event_reports_add(reader->reports, info.name, EVENT_COUNTING, NULL);
     if (reader->wanted[0] || reader->wanted[1])
         read_links(reader, &card);
 }
 
-static bool has_vote(const Readout *readout) {
-    FOREACH(cast, readout->votes, readout->n_votes)
-        if (amdgpu_is_file_event(cast->event))
+static bool has_report(const EventReports *reports) {
+    FOREACH(report, reports->items, reports->n)
+        if (amdgpu_is_file_event(report->event))
             return true;
     return false;
 }
 
-static void read_cards(const Config *config, const SectionConfig *section, Readout *readout) {
+static void read_cards(const Config *config, const SectionConfig *section, SampleList *samples,
+                       EventReports *reports) {
     Reader reader = {
         section,
-        readout,
-        {is_wanted(section, directions[0].event), is_wanted(section, directions[1].event)}};
+        samples,
+        reports,
+        {is_wanted(section, directions[0].name), is_wanted(section, directions[1].name)}};
     AUTO_STRINGS Strings names = {0};
 
     int r = list_directory(AT_FDCWD, &names, "%s/class/drm", config->sysfs);
     if (r < 0 && r != -ENOENT)
-        vote(&reader, EVENT_FAILED, failure_from_errno(r, "%s/class/drm", config->sysfs));
+        report(&reader, EVENT_FAILED, failure_from_errno(r, "%s/class/drm", config->sysfs));
     FOREACH(name, names.items, names.n)
         read_card(&reader, config->sysfs, *name);
 
@@ -212,22 +216,23 @@ static void read_cards(const Config *config, const SectionConfig *section, Reado
         is_named |= amdgpu_is_file_event(item->text);
     bool optional = (reader.has_pmu && !is_named) ||
                     (section_uses_defaults(section) && section->enabled == ENABLED_AUTO);
-    if (!has_vote(readout))
-        vote(&reader, optional ? EVENT_ABSENT : EVENT_FAILED,
-             reader.lack ? TAKE_PTR(reader.lack)
-                         : failure_new(REASON_NOT_FOUND, 0,
-                                       "load the amdgpu driver if the hardware is there",
-                                       "this machine has no AMD GPU"));
+    if (!has_report(reports))
+        report(&reader, optional ? EVENT_ABSENT : EVENT_FAILED,
+               reader.lack ? TAKE_PTR(reader.lack)
+                           : failure_new(REASON_NOT_FOUND, 0,
+                                         "load the amdgpu driver if the hardware is there",
+                                         "this machine has no AMD GPU"));
     failure_unref(reader.lack);
 }
 
 static int list(Discovery *discovery, Strings *events) {
-    CLEANUP(readout_done) Readout readout = {0};
+    CLEANUP(sample_list_done) SampleList samples = {0};
+    CLEANUP(event_reports_done) EventReports reports = {0};
 
-    read_cards(discovery->config, &(SectionConfig){0}, &readout);
-    FOREACH(cast, readout.votes, readout.n_votes)
-        if (amdgpu_is_file_event(cast->event) && cast->state == EVENT_COUNTING &&
-            strings_add(events, cast->event) < 0)
+    read_cards(discovery->config, &(SectionConfig){0}, &samples, &reports);
+    FOREACH(report, reports.items, reports.n)
+        if (amdgpu_is_file_event(report->event) && report->state == EVENT_COUNTING &&
+            strings_add(events, report->event) < 0)
             return -ENOMEM;
     return 0;
 }

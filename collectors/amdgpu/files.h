@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "sampler/polled.h"
+#include "sampler/file_source.h"
 
 /* What GPUs tell through files: which there are, and the link counts of the newer ones. */
 

@@ -11,43 +11,42 @@
 #include "base/log.h"
 #include "base/timer.h"
 #include "collectors/cpumcf/facility.h"
-#include "metrics/naming.h"
-#include "sampler/ledger.h"
-#include "sampler/section.h"
+#include "metrics/samples.h"
+#include "sampler/source.h"
 
 #define LOOK_INTERVAL SECOND
 #define INTERRUPTS_MAX ((size_t)16 << 20)
 
-static const Quantity authorized = {"set-authorized", METRIC_GAUGE,
-                                    "1 if this partition may use the counter set."};
-static const Quantity alerts = {
+static const Metric authorized = {"set-authorized", METRIC_GAUGE,
+                                  "1 if this partition may use the counter set."};
+static const Metric alerts = {
     "alerts", METRIC_COUNTER,
     "Measurement alerts of the counter facility: changes of authorisation, and lost data."};
-static const Quantity lost_data = {"lost-data", METRIC_COUNTER,
-                                   "Reports in the kernel's log that counter data were lost."};
+static const Metric lost_data = {"lost-data", METRIC_COUNTER,
+                                 "Reports in the kernel's log that counter data were lost."};
 
 static const struct {
     const char *kind, *message;
 } losses[] = {{"counter", "] Counter data was lost"},
               {"mt_diagnostic", "] MT counter data was lost"}};
 
-typedef struct Watch {
+typedef struct AlertWatch {
     Resource resource;
-    Services *services;
     Config *config;
     sd_event_source *timer;
     WorkQueue *queue;
     MetricOwner metrics;
-    Ledger ledger;
+    SampleTable series;
+    int error;               /* of its last update */
     long long authorization; /* -1 before the first look */
 
     /* A worker has these during a look. */
     Job job;
     int log;
     uint32_t lost[CPUS_MAX][ELEMENTSOF(losses)];
-    Readout readout;
+    SampleList samples;
     long long found_authorization;
-} Watch;
+} AlertWatch;
 
 int kernel_log_open(void) {
     AUTO_CLOSE int fd = open_path(AT_FDCWD, O_RDONLY | O_NONBLOCK, "/dev/kmsg");
@@ -57,7 +56,7 @@ int kernel_log_open(void) {
 
 /* A record is PRIORITY,...;TEXT. Programs can write to the log too, but not with the kernel's
  * facility, which is 0. */
-static void count_loss(Watch *watch, const char *record) {
+static void count_loss(AlertWatch *watch, const char *record) {
     const char *text = strchr(record, ';'),
                *digits = text ? startswith(text + 1, "cpum_cf: CPU[") : NULL;
     char *end;
@@ -69,7 +68,7 @@ static void count_loss(Watch *watch, const char *record) {
         watch->lost[cpu][i] += startswith(end, losses[i].message) != NULL;
 }
 
-static void read_log(Watch *watch) {
+static void read_log(AlertWatch *watch) {
     char record[8192];
 
     /* EPIPE says that records were overwritten, and the next read goes on after them. */
@@ -80,23 +79,19 @@ static void read_log(Watch *watch) {
     }
 }
 
-static void add_cpu(Watch *watch, unsigned long cpu, uint64_t n_alerts) {
-    AUTO_BUFFER Buffer labels = {0};
+static void add_cpu(AlertWatch *watch, unsigned long cpu, uint64_t n_alerts) {
+    LabelBuilder labels = {0};
 
-    labels_add_number(&labels, "cpu", (long long)cpu);
-    readout_add(&watch->readout, (Figure){&alerts, .value = n_alerts}, buffer_text(&labels));
-
-    size_t length = labels.length;
-    for (size_t i = 0; watch->log >= 0 && cpu < CPUS_MAX && i < ELEMENTSOF(losses); i++) {
-        labels.length = length;
-        labels_add(&labels, "kind", losses[i].kind);
-        readout_add(&watch->readout, (Figure){&lost_data, .value = watch->lost[cpu][i]},
-                    buffer_text(&labels));
-    }
+    labels_add_number(&labels, LABEL_PLACE, "cpu", (long long)cpu);
+    sample_list_add(&watch->samples, &alerts, labels.items, (Sample){.reading.value = n_alerts});
+    for (size_t i = 0; watch->log >= 0 && cpu < CPUS_MAX && i < ELEMENTSOF(losses); i++)
+        sample_list_add(&watch->samples, &lost_data,
+                        LABELS(labels.items[0], {"kind", losses[i].kind}),
+                        (Sample){.reading.value = watch->lost[cpu][i]});
 }
 
 /* The first line names the columns, which are the online CPUs. */
-static void read_interrupts(Watch *watch) {
+static void read_interrupts(AlertWatch *watch) {
     AUTO_CLOSE int fd = open_path(AT_FDCWD, O_RDONLY, "%s/interrupts", watch->config->procfs);
     AUTO_BUFFER Buffer text = {0};
 
@@ -119,39 +114,38 @@ static void read_interrupts(Watch *watch) {
 }
 
 static void run_look(Job *job) {
-    Watch *watch = CONTAINER_OF(job, Watch, job);
+    AlertWatch *watch = CONTAINER_OF(job, AlertWatch, job);
     Facility facility;
 
     watch->found_authorization = facility_read(watch->config->procfs, &facility) < 0
                                      ? -1
                                      : (long long)facility.authorization;
-    FOREACH(set, counter_sets, watch->found_authorization < 0 ? 0 : N_SETS) {
-        AUTO_BUFFER Buffer labels = {0};
-
-        labels_add(&labels, "set", set->name);
-        readout_add(&watch->readout,
-                    (Figure){&authorized, .value = facility_authorizes(&facility, set)},
-                    buffer_text(&labels));
-    }
-
+    if (watch->found_authorization >= 0)
+        FOREACH(set, counter_sets, N_SETS)
+            sample_list_add(&watch->samples, &authorized, LABELS({"set", set->name, LABEL_DEVICE}),
+                            (Sample){.reading.value = facility_authorizes(&facility, set)});
     if (watch->log >= 0)
         read_log(watch);
     read_interrupts(watch);
 }
 
 static void look_done(Job *job) {
-    Watch *watch = CONTAINER_OF(job, Watch, job);
-    long long before = TAKE(watch->authorization, watch->found_authorization);
+    AlertWatch *watch = CONTAINER_OF(job, AlertWatch, job);
+    long long before = watch->authorization;
     const Lease *lease;
 
-    (void)ledger_apply(&watch->ledger, &watch->services->store, &watch->metrics, &watch->readout);
+    int r = sample_table_update(&watch->series, &watch->samples);
+    if (r < 0 && watch->error == 0)
+        log_errno(r, "Some metrics of measurement alerts are missing");
+    watch->error = r;
     metric_owner_tick(&watch->metrics, now_usec());
-    readout_done(&watch->readout);
+    sample_list_done(&watch->samples);
 
     /* After the first look too: it may have changed since the discovery that started the watch. */
+    watch->authorization = watch->found_authorization;
     if (before != watch->authorization)
         TAILQ_FOREACH(lease, &watch->resource.users, link)
-            section_rediscover_by(source_of(lease->user)->section, 0);
+            source_wants_discovery(source_of(lease->user), 0);
     if (before != watch->authorization && before >= 0 && watch->authorization >= 0)
         log_info("The authorisation for counter sets has changed from %04llx to %04llx.", before,
                  watch->authorization);
@@ -161,7 +155,7 @@ static void look_done(Job *job) {
 }
 
 static int on_timer(sd_event_source *timer, uint64_t due, void *userdata) {
-    Watch *watch = userdata;
+    AlertWatch *watch = userdata;
 
     resource_hold(&watch->resource, 1);
     watch->job = (Job){.run = run_look, .done = look_done};
@@ -170,30 +164,28 @@ static int on_timer(sd_event_source *timer, uint64_t due, void *userdata) {
 }
 
 static void switch_off(Resource *resource) {
-    Watch *watch = (Watch *)resource;
+    AlertWatch *watch = (AlertWatch *)resource;
 
-    ledger_done(&watch->ledger);
-    metric_owner_done(&watch->metrics);
+    sample_table_done(&watch->series);
     closep(&watch->log);
     sd_event_source_unref(watch->timer);
     work_queue_release(watch->queue);
     config_unref(watch->config);
 }
 
-static int switch_on(Resource *resource, void *argument) {
-    const Section *section = ((Source *)argument)->section;
-    const char *collector = section->collector->type.name;
-    Watch *watch = (Watch *)resource;
+static int switch_on(Resource *resource, void *config) {
+    Services *services = services_of(resource);
+    AlertWatch *watch = (AlertWatch *)resource;
 
-    watch->services = section->services;
-    watch->config = config_ref(section->config);
+    watch->config = config_ref(config);
     watch->authorization = -1;
     watch->log = kernel_log_open();
-    watch->queue = work_queue_new(watch->services->workers);
-    metric_owner_init(&watch->metrics, collector, collector);
+    watch->queue = work_queue_new(services->workers);
+    metric_owner_init(&watch->metrics, "cpumcf", "cpumcf");
+    sample_table_init(&watch->series, &services->store, &watch->metrics);
 
-    int r = watch->queue ? timer_new(sd_event_source_get_event(watch->services->timer), on_timer,
-                                     watch, &watch->timer)
+    int r = watch->queue ? timer_new(sd_event_source_get_event(services->timer), on_timer, watch,
+                                     &watch->timer)
                          : -ENOMEM;
     if (r < 0)
         switch_off(resource);
@@ -202,5 +194,5 @@ static int switch_on(Resource *resource, void *argument) {
     return r;
 }
 
-const ResourceKind alert_watch_kind = {"watch", sizeof(Watch), .exported = true,
+const ResourceKind alert_watch_kind = {"watch", sizeof(AlertWatch), .exported = true,
                                        .switch_on = switch_on, .switch_off = switch_off};

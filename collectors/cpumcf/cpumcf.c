@@ -7,8 +7,8 @@
 
 #include "collectors/cpumcf/alerts.h"
 #include "collectors/cpumcf/facility.h"
+#include "config/options.h"
 #include "config/spelling.h"
-#include "metrics/naming.h"
 #include "perf/plan/driver.h"
 
 #define PMU "cpum_cf"
@@ -51,11 +51,13 @@ static uint64_t number_of(const EventSpec *spec) {
 }
 
 static int bundles(const SectionConfig *section, EventSpecs *specs) {
-    FOREACH(set, counter_sets,
-            section_uses_defaults(section) && section->sets.n == 0 ? SET_CRYPTO + 1 : 0)
+    const List *sets = section->own;
+    size_t n_defaults = section_uses_defaults(section) && sets->n == 0 ? SET_CRYPTO + 1 : 0;
+
+    FOREACH(set, counter_sets, n_defaults)
         if (event_specs_add_bundle(specs, set->name, section->origin, true) < 0)
             return -ENOMEM;
-    FOREACH(item, section->sets.items, section->sets.n)
+    FOREACH(item, sets->items, sets->n)
         if (event_specs_add_bundle(specs, item->text, item->origin, false) < 0)
             return -ENOMEM;
     return 0;
@@ -151,7 +153,7 @@ static int add(Planner *planner, Draft *draft) {
     const Facility *facility = planner_context(planner);
     const EventSpec *written = planner_written(planner);
     uint64_t *number = &draft->traits.encoding.config[0];
-    AUTO_BUFFER Buffer labels = {0};
+    LabelBuilder labels = {0};
     char resource[32];
 
     if (draft->spec->modifiers[0] && *number <= 1)
@@ -172,12 +174,12 @@ static int add(Planner *planner, Draft *draft) {
                                explain_unauthorized(facility, set));
 
     (void)snprintf(resource, sizeof(resource), "cpumcf:%s", set->name);
-    labels_add(&labels, "set", set->name);
-    draft->labels = buffer_text(&labels);
+    labels_add(&labels, LABEL_DEVICE, "set", set->name);
+    draft->labels = labels.items;
     draft->need = plan_need(planner, &(ResourceRequest){&set_kind, .name = resource});
     draft->traits.sharing = SHARING_PMU;
     draft->traits.explain = explain;
-    return draft->labels && draft->need ? plan_event(planner, draft) : -ENOMEM;
+    return draft->need ? plan_event(planner, draft) : -ENOMEM;
 }
 
 static int resolve_set(Planner *planner, const EventSpec *bundle, const Facility *facility) {
@@ -266,8 +268,10 @@ static const PerfDriver driver = {
     .list = list_in_sysfs,
 };
 
+static const Option options[] = {{OWN_OPTION("sets", LIST, 0)}, {0}};
+
 extern const Collector cpumcf_collector;
 const Collector cpumcf_collector = {
-    .type = {"cpumcf", (const char *const[]){PERF_KEYS, TARGET_KEYS, "sets", NULL}},
-    .parts = {{&perf_source, &driver}},
+    .type = {"cpumcf", (const char *const[]){PERF_KEYS, TARGET_KEYS, NULL}, options, sizeof(List)},
+    .sources = {{&perf_source, &driver}},
 };

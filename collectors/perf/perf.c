@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Every PMU in sysfs that has no collector of its own: uncore, energy, MSRs and so on. */
 #include "collectors/perf/powervm.h"
-#include "metrics/naming.h"
 #include "perf/plan/driver.h"
 
 static Claim claims(const EventSpec *spec) {
@@ -33,15 +32,15 @@ static Sharing sharing_of(const Pmu *pmu) {
 }
 
 static int add(Planner *planner, Draft *draft) {
-    AUTO_BUFFER Buffer labels = {0};
+    LabelBuilder labels = {0};
 
-    labels_add(&labels, "pmu", draft->pmu->name);
+    labels_add(&labels, LABEL_DEVICE, "pmu", draft->pmu->name);
     if (draft->parameter)
-        labels_add_number(&labels, draft->parameter, draft->index);
-    draft->labels = buffer_text(&labels);
+        labels_add_number(&labels, LABEL_PLACE, draft->parameter, draft->index);
+    draft->labels = labels.items;
     draft->traits.sharing = sharing_of(draft->pmu);
     powervm_complete(draft);
-    return draft->labels ? plan_event(planner, draft) : -ENOMEM;
+    return plan_event(planner, draft);
 }
 
 static int resolve(Planner *planner, const EventSpec *spec) {
@@ -66,5 +65,5 @@ static const PerfDriver driver = {
 extern const Collector perf_collector;
 const Collector perf_collector = {
     .type = {"perf", (const char *const[]){PERF_KEYS, TARGET_KEYS, NULL}},
-    .parts = {{&perf_source, &driver}},
+    .sources = {{&perf_source, &driver}},
 };

@@ -2,10 +2,9 @@ libpmud_a_SOURCES += \
 	%D%/changes.c %D%/changes.h \
 	%D%/fs.c %D%/fs.h \
 	%D%/manager.c %D%/manager.h \
+	%D%/monitor.c %D%/monitor.h \
 	%D%/placing.c %D%/placing.h \
 	%D%/resctrl.c \
 	%D%/scan.c %D%/scan.h \
-	%D%/source.c %D%/source.h \
-	%D%/targets.c %D%/targets.h \
 	%D%/tree.c %D%/tree.h \
 	%D%/visit.c %D%/visit.h

@@ -11,16 +11,15 @@
 const char *const feature_names[N_FEATURES] = {"llc_occupancy", "mbm_total_bytes",
                                                "mbm_local_bytes"};
 
-/* A byte count falls when a group loses a child, which says nothing of the interval. */
-const Quantity feature_quantities[N_FEATURES] = {
+const Metric feature_metrics[N_FEATURES] = {
     {"llc_occupancy", METRIC_GAUGE, "Last-level cache in use: the event llc_occupancy.", "bytes",
      .transient = true},
     {"memory", METRIC_COUNTER,
-     "Traffic between the cache and all memory: the event mbm_total_bytes.", "bytes", 1,
-     DECREASE_REBASES, true},
+     "Traffic between the cache and all memory: the event mbm_total_bytes.", "bytes",
+     .transient = true},
     {"local_memory", METRIC_COUNTER,
-     "Traffic between the cache and its local memory: the event mbm_local_bytes.", "bytes", 1,
-     DECREASE_REBASES, true},
+     "Traffic between the cache and its local memory: the event mbm_local_bytes.", "bytes",
+     .transient = true},
 };
 
 Feature feature_named(const char *name) {
@@ -63,8 +62,8 @@ Failure *find_features(const char *sysfs, unsigned *ret) {
         "this machine's kernel offers no resctrl");
 }
 
-void vote_features(Readout *readout, const SectionConfig *section, unsigned offered,
-                   EventState state, Failure *failure) {
+void report_features(EventReports *reports, const SectionConfig *section, unsigned offered,
+                     EventState state, Failure *failure) {
     bool defaults = section_uses_defaults(section);
 
     for (Feature feature = OCCUPANCY; feature < N_FEATURES; feature++) {
@@ -73,17 +72,17 @@ void vote_features(Readout *readout, const SectionConfig *section, unsigned offe
         if (!(section_features(section) & FEATURE_BIT(feature)))
             continue;
         if (offered != 0 && !(offered & FEATURE_BIT(feature)))
-            readout_fail(readout, name, defaults,
-                         failure_new(REASON_UNSUPPORTED, 0,
-                                     "see 'pmud list' for this machine's events",
-                                     "this machine does not monitor it"));
+            event_reports_add_failure(reports, name, defaults,
+                                      failure_new(REASON_UNSUPPORTED, 0,
+                                                  "see 'pmud list' for this machine's events",
+                                                  "this machine does not monitor it"));
         else if (failure)
-            readout_fail(readout, name,
-                         defaults && section->enabled == ENABLED_AUTO &&
-                             !section_has_targets(section),
-                         failure_ref(failure));
+            event_reports_add_failure(reports, name,
+                                      defaults && section->enabled == ENABLED_AUTO &&
+                                          !section_has_targets(section),
+                                      failure_ref(failure));
         else
-            readout_vote(readout, name, state, NULL);
+            event_reports_add(reports, name, state, NULL);
     }
 }
 

@@ -3,7 +3,8 @@
 
 #include "base/failure.h"
 #include "config/settings.h"
-#include "sampler/ledger.h"
+#include "metrics/samples.h"
+#include "sampler/events.h"
 
 /* The resctrl file system, as far as reading it goes. Each read takes a machine-wide lock of the
  * kernel's and waits for another CPU, so what reads is for worker threads. */
@@ -23,7 +24,7 @@ typedef enum Feature {
 
 /* The kernel's names, which are the events' too. */
 extern const char *const feature_names[N_FEATURES];
-extern const Quantity feature_quantities[N_FEATURES];
+extern const Metric feature_metrics[N_FEATURES];
 
 /* N_FEATURES if there is none of that name. */
 Feature feature_named(const char *name);
@@ -31,14 +32,15 @@ unsigned section_features(const SectionConfig *section);
 
 /* What the machine monitors; NULL on success. */
 Failure *find_features(const char *sysfs, unsigned *ret);
-/* Votes for each feature that the section wants. `failure` is that of all; it may be NULL. */
-void vote_features(Readout *readout, const SectionConfig *section, unsigned offered,
-                   EventState state, Failure *failure);
+/* Reports on each feature that the section wants. `failure` is that of all; it may be NULL. */
+void report_features(EventReports *reports, const SectionConfig *section, unsigned offered,
+                     EventState state, Failure *failure);
 
 typedef struct CacheReading {
     unsigned cache;
     unsigned present, valid; /* FEATURE_BITs: it has the file; that holds a number now */
     uint64_t values[N_FEATURES];
+    unsigned n_added; /* in a sum over groups */
 } CacheReading;
 
 /* Start from {0}. */

@@ -7,15 +7,15 @@
 #include "base/timer.h"
 #include "collectors/resctrl/changes.h"
 #include "collectors/resctrl/placing.h"
-#include "sampler/section.h"
+#include "sampler/scheduler.h"
 
 #define SCAN_INTERVAL SECOND
 /* Other tools hold the lock for a moment. Longer than this, the values miss new threads. */
 #define LOCKOUTS_TOLERATED 3
 
-struct Manager {
+typedef struct Manager {
     Resource resource;
-    TAILQ_HEAD(, Member) members;
+    TAILQ_HEAD(, Monitor) monitors;
     Config *config;
     WorkQueue *queue;
     sd_event_source *timer;
@@ -26,40 +26,43 @@ struct Manager {
     Visit visit;
     bool busy;
     bool scan_due;
-    bool members_changed; /* since the scan under way began */
     usec_t read_at;
     unsigned features;
     unsigned lockouts;
     bool blind; /* the last scan failed */
     Failure *failure;
-};
+} Manager;
 
 static void carry_on(Manager *manager);
 
-static bool is_monitored(const char *name, bool process, void *userdata) {
-    const Member *member;
+static const ResctrlSettings *settings_of(const Monitor *monitor) {
+    return monitor->source.settings->own;
+}
 
-    TAILQ_FOREACH(member, &((Manager *)userdata)->members, link)
-        if (targets_contain(&member->targets, name, process))
+static bool is_monitored(const char *name, bool process, void *userdata) {
+    const Monitor *monitor;
+
+    TAILQ_FOREACH(monitor, &((Manager *)userdata)->monitors, link)
+        if (monitor_has_target(monitor, name, process))
             return true;
     return false;
 }
 
 /* The shortest of all sections. */
-static usec_t slice_length(const Manager *manager) {
-    const Member *member;
-    usec_t turn = 0;
+static usec_t time_slice(const Manager *manager) {
+    const Monitor *monitor;
+    usec_t shortest = 0;
 
-    TAILQ_FOREACH(member, &manager->members, link)
-        if (member->settings->rotate != 0 && (turn == 0 || member->settings->rotate < turn))
-            turn = member->settings->rotate;
-    return turn;
+    TAILQ_FOREACH(monitor, &manager->monitors, link)
+        if (settings_of(monitor)->rotate != 0 &&
+            (shortest == 0 || settings_of(monitor)->rotate < shortest))
+            shortest = settings_of(monitor)->rotate;
+    return shortest;
 }
 
 static void take_scan(Manager *manager, Scan *scan, usec_t now) {
-    const ScanPart *part = scan->parts;
     size_t reserve = 0;
-    Member *member;
+    Monitor *monitor;
 
     manager->features = scan->features;
     manager->blind = scan->failure;
@@ -68,16 +71,14 @@ static void take_scan(Manager *manager, Scan *scan, usec_t now) {
         return;
     }
 
-    TAILQ_FOREACH(member, &manager->members, link) {
-        targets_update(&member->targets, &(part++)->scan, now);
-        reserve = MAX(reserve, (size_t)member->settings->reserve_rmids);
-    }
+    TAILQ_FOREACH(monitor, &manager->monitors, link)
+        reserve = MAX(reserve, (size_t)settings_of(monitor)->reserve_rmids);
 
     size_t capacity = scan->n_rmids - MIN(scan->n_rmids, reserve), n_rmids = scan->n_rmids;
     int r = placing_take_scan(&manager->placing, &manager->tree, scan, is_monitored, manager, now);
     manager->blind = r < 0;
     if (r >= 0)
-        tree_decide(&manager->tree, capacity, slice_length(manager), now);
+        tree_decide(&manager->tree, capacity, time_slice(manager), now);
 
     CLEANUP(failure_unrefp)
     Failure *failure =
@@ -107,23 +108,27 @@ static void take_changes(Manager *manager, const Visit *visit) {
         placing_mark_strays(&manager->tree, visit);
 }
 
-static void report(const Manager *manager, Member *member, bool idle) {
-    CLEANUP(readout_done) Readout readout = {0};
-    Source *source = member->source;
-    bool news = idle && !manager->scan_due && !TAKE(member->served, true);
+static void report(const Manager *manager, Monitor *monitor, bool idle) {
+    CLEANUP(event_reports_done) EventReports reports = {0};
+    Failure *failure = manager->failure ? manager->failure : monitor->failure;
+    Source *source = &monitor->source;
+    bool settles = idle && !manager->scan_due && !source->settled;
 
-    targets_show_states(&member->targets, &manager->tree);
-    vote_features(&readout, member->settings, manager->features,
-                  member->targets.has_values ? EVENT_COUNTING : EVENT_IDLE, NULL);
-    if (manager->failure || member->targets.failure)
-        vote_features(&readout, member->settings, manager->features, EVENT_FAILED,
-                      manager->failure ? manager->failure : member->targets.failure);
-    if (ballot_replace(&member->ballot, &source->section->events, &readout) || news)
+    if (manager->features != 0)
+        monitor_show_states(monitor, &manager->tree);
+    report_features(&reports, source->settings, manager->features,
+                    monitor->has_values ? EVENT_COUNTING : EVENT_IDLE, NULL);
+    if (failure)
+        report_features(&reports, source->settings, manager->features, EVENT_FAILED, failure);
+
+    int changed = event_reports_replace(&monitor->reports, source->events, &reports);
+    source_report_series(source, changed < 0 ? changed : monitor->error);
+    source->settled |= settles;
+    if (changed > 0 || settles)
         source_wants_update(source);
-
-    member->asked.now = manager->read_at;
-    if (TAKE(member->being_read, false))
-        source_sampled(source, &member->asked);
+    if (monitor->being_read)
+        source_read_done(source, manager->read_at);
+    monitor->being_read = false;
 }
 
 static void run_visit(Job *job) {
@@ -133,40 +138,43 @@ static void run_visit(Job *job) {
 static void visit_finished(Job *job) {
     Manager *manager = CONTAINER_OF(job, Manager, job);
     Visit *visit = &manager->visit;
-    Interval interval = {visit->read_at - TAKE(manager->read_at, visit->read_at), visit->read_at,
-                         slice_length(manager), manager->features,
-                         manager->blind || visit->read_error < 0};
-    Member *member;
+    Interval interval = {visit->read_at - manager->read_at, visit->read_at, time_slice(manager),
+                         manager->features, manager->blind || visit->read_error < 0};
+    Monitor *monitor;
 
+    manager->read_at = visit->read_at;
     placing_take_readings(visit);
-    TAILQ_FOREACH(member, &manager->members, link)
-        targets_account(&member->targets, &manager->tree, &interval);
+    TAILQ_FOREACH(monitor, &manager->monitors, link)
+        monitor_sample(monitor, &manager->tree, &interval);
     if (visit_has_changes(visit))
         take_changes(manager, visit);
     placing_take_results(&manager->placing, &manager->tree, visit);
 
-    if (visit->scan.n_parts > 0 && !manager->members_changed)
+    if (visit->scan.config)
         take_scan(manager, &visit->scan, now_usec());
     visit_done(visit);
     manager->busy = false;
 
     bool idle = !placing_has_changes(&manager->placing, &manager->tree);
-    TAILQ_FOREACH(member, &manager->members, link)
-        report(manager, member, idle);
+    TAILQ_FOREACH(monitor, &manager->monitors, link)
+        report(manager, monitor, idle);
     carry_on(manager);
     resource_release(&manager->resource, 1);
 }
 
-static int add_scan_parts(const Manager *manager, Scan *scan) {
-    const Member *member;
+static int add_workloads(const Manager *manager, Scan *scan) {
+    const Monitor *monitor;
 
-    TAILQ_FOREACH(member, &manager->members, link) {
-        ScanPart *part = APPEND(scan->parts, scan->n_parts);
+    scan->config = manager->visit.config;
+    TAILQ_FOREACH(monitor, &manager->monitors, link)
+        TARGETS_FOREACH(target, monitor->source.targets)
+            WORKLOADS_FOREACH(workload, target) {
+                Workload **slot = APPEND(scan->workloads, scan->n_workloads);
 
-        if (!part)
-            return -ENOMEM;
-        *part = (ScanPart){config_ref(member->config), member->settings};
-    }
+                if (!slot)
+                    return -ENOMEM;
+                *slot = workload_ref(workload);
+            }
     return 0;
 }
 
@@ -180,21 +188,21 @@ static void submit(Manager *manager, void (*run)(Job *), void (*done)(Job *)) {
 /* Without memory, the timer tries again. */
 static void start_visit(Manager *manager, bool scan) {
     Visit *visit = &manager->visit;
-    Member *member;
+    Monitor *monitor;
 
     visit->config = config_ref(manager->config);
-    TAILQ_FOREACH(member, &manager->members, link)
-        visit->features |= section_features(member->settings);
+    TAILQ_FOREACH(monitor, &manager->monitors, link)
+        visit->features |= section_features(monitor->source.settings);
     if (placing_prepare(&manager->placing, &manager->tree, visit) < 0 ||
-        (scan && add_scan_parts(manager, &visit->scan) < 0)) {
+        (scan && add_workloads(manager, &visit->scan) < 0)) {
         visit_done(visit);
         return;
     }
 
     if (scan)
-        manager->scan_due = manager->members_changed = false;
-    TAILQ_FOREACH(member, &manager->members, link)
-        member->being_read = member->source->sampling_since != 0;
+        manager->scan_due = false;
+    TAILQ_FOREACH(monitor, &manager->monitors, link)
+        monitor->being_read = monitor->source.read_state != READ_NONE;
     submit(manager, run_visit, visit_finished);
 }
 
@@ -216,12 +224,12 @@ static void clearing_finished(Job *job) {
 
 /* The caller has a hold on the manager. */
 static void carry_on(Manager *manager) {
-    const Member *member;
+    const Monitor *monitor;
     bool asked = false;
 
     if (manager->busy)
         return;
-    if (TAILQ_EMPTY(&manager->members)) {
+    if (TAILQ_EMPTY(&manager->monitors)) {
         placing_done(&manager->placing);
         tree_done(&manager->tree);
         if (manager->visit.ownership >= 0) {
@@ -231,8 +239,8 @@ static void carry_on(Manager *manager) {
         return;
     }
 
-    TAILQ_FOREACH(member, &manager->members, link)
-        asked |= member->source->sampling_since != 0;
+    TAILQ_FOREACH(monitor, &manager->monitors, link)
+        asked |= monitor->source.read_state != READ_NONE;
     bool changes = placing_has_changes(&manager->placing, &manager->tree);
     if (changes || asked || manager->scan_due)
         start_visit(manager, manager->scan_due && !changes);
@@ -256,16 +264,17 @@ static json_t *describe_workload(NodePlace place, RmidState state, const Node *l
                                                         : NULL));
 }
 
-static void describe_unused(const char *name, bool process, void *list) {
-    json_append(list,
-                describe_workload((NodePlace){NULL, process ? "" : name, process ? name : NULL},
-                                  RMID_UNUSED, NULL));
+static json_t *describe_unused(const Target *target) {
+    NodePlace place = {NULL, or_empty(labels_find(target->labels, "cgroup")),
+                       labels_find(target->labels, "process")};
+
+    return describe_workload(place, RMID_UNUSED, NULL);
 }
 
 static void describe(const Resource *resource, json_t **object) {
     const Manager *manager = (const Manager *)resource;
     json_t *list = json_array();
-    const Member *member;
+    const Monitor *monitor;
     Node *node;
 
     TAILQ_FOREACH(node, &manager->tree.nodes, link)
@@ -273,8 +282,10 @@ static void describe(const Resource *resource, json_t **object) {
             json_append(
                 &list, describe_workload(node->place, node_state(node),
                                          node_state(node) == RMID_ACTIVE ? NULL : node_host(node)));
-    TAILQ_FOREACH(member, &manager->members, link)
-        targets_visit_unused(&member->targets, describe_unused, &list);
+    TAILQ_FOREACH(monitor, &manager->monitors, link)
+        TARGETS_FOREACH(target, monitor->source.targets)
+            if (monitored_target_state(target) == RMID_UNUSED)
+                json_append(&list, describe_unused(target));
     json_put(object, "workloads", list);
 }
 
@@ -288,10 +299,10 @@ static void switch_off(Resource *resource) {
 }
 
 static int switch_on(Resource *resource, void *argument) {
-    const Services *services = argument;
+    const Services *services = services_of(resource);
     Manager *manager = (Manager *)resource;
 
-    TAILQ_INIT(&manager->members);
+    TAILQ_INIT(&manager->monitors);
     tree_init(&manager->tree, resource);
     resource->capacity = 0;
     manager->visit.ownership = -1;
@@ -307,11 +318,20 @@ static int switch_on(Resource *resource, void *argument) {
 }
 
 static void scan_soon(Manager *manager) {
-    manager->members_changed = manager->scan_due = true;
+    manager->scan_due = true;
     timer_set(manager->timer, 0);
 }
 
-int member_join(Member *member, Source *source) {
+static int discover(const void *driver, Discovery *discovery) {
+    const SectionConfig *section = discovery->section;
+
+    if (section_has_targets(section))
+        discovery->scan.kinds =
+            KIND_BIT(section->cgroups.n > 0 ? WORKLOAD_CGROUP : WORKLOAD_PROCESS);
+    return 0;
+}
+
+static int prepare(Source *source, Discovery *discovery) {
     static const ResourceKind kind = {"rmids",
                                       sizeof(Manager),
                                       .pooled = true,
@@ -319,48 +339,74 @@ int member_join(Member *member, Source *source) {
                                       .switch_on = switch_on,
                                       .switch_off = switch_off,
                                       .describe = describe};
-    Section *section = source->section;
+    Monitor *monitor = (Monitor *)source;
+    Resource *pool = NULL;
 
-    if (!member->manager) {
-        Resource *pool;
-        int r = resource_acquire(
-            &section->services->resources,
-            &(ResourceRequest){&kind, .name = "resctrl:rmids", .argument = section->services},
-            &pool);
-        if (r < 0)
-            return r;
-        *member = (Member){(Manager *)pool, source};
-        targets_init(&member->targets, source);
-        TAILQ_INSERT_TAIL(&member->manager->members, member, link);
-    } else if (member->config == section->config)
+    if (monitor->manager || !section_has_targets(discovery->section))
         return 0;
-
-    config_unref(TAKE(member->config, config_ref(section->config)));
-    config_unref(TAKE(member->manager->config, config_ref(section->config)));
-    member->settings = section->settings;
-    member->served = false;
-    scan_soon(member->manager);
-    return 0;
+    int r = resource_acquire(&source->services->resources,
+                             &(ResourceRequest){&kind, .name = "resctrl:rmids"}, &pool);
+    monitor->manager = (Manager *)pool;
+    return r;
 }
 
-void member_leave(Member *member) {
-    Manager *manager = TAKE_PTR(member->manager);
+static void join(Monitor *monitor) {
+    Manager *manager = monitor->manager;
+    Config *config = monitor->source.config;
+
+    if (!monitor->config)
+        TAILQ_INSERT_TAIL(&manager->monitors, monitor, link);
+    config_unref(monitor->config);
+    config_unref(manager->config);
+    monitor->config = config_ref(config);
+    manager->config = config_ref(config);
+    monitor->source.settled = false;
+    scan_soon(manager);
+}
+
+static void leave(Source *source) {
+    Monitor *monitor = (Monitor *)source;
+    Manager *manager = TAKE_PTR(monitor->manager);
 
     if (!manager)
         return;
-    TAILQ_REMOVE(&manager->members, member, link);
-    targets_done(&member->targets);
-    ballot_done(&member->ballot);
-    config_unref(member->config);
-    member->source->sampling_since = 0;
-
+    TAILQ_REMOVE(&manager->monitors, monitor, link);
+    monitor_clear(monitor);
+    config_unref(TAKE_PTR(monitor->config));
+    source_report_series(source, 0);
+    source->settled = true;
+    monitor->being_read = false;
+    if (source->read_state != READ_NONE)
+        source_read_done(source, source->read_started_at);
     scan_soon(manager);
     carry_on(manager);
     resource_release(&manager->resource, 1);
 }
 
-void member_ask_for_reading(Member *member, const Round *round) {
-    member->asked = *round;
-    member->source->sampling_since = round->now;
-    carry_on(member->manager);
+static void commit(Source *source) {
+    Monitor *monitor = (Monitor *)source;
+
+    if (!section_has_targets(source->settings))
+        leave(source);
+    else if (monitor->config != source->config)
+        join(monitor);
 }
+
+static bool read_groups(Source *source) {
+    Manager *manager = ((Monitor *)source)->manager;
+
+    if (manager)
+        carry_on(manager);
+    return !manager;
+}
+
+const SourceOps resctrl_source = {
+    .size = sizeof(Monitor),
+    .discover = discover,
+    .init = monitor_init,
+    .prepare = prepare,
+    .commit = commit,
+    .read = read_groups,
+    .done = leave,
+    .targets = {.add_target = monitor_add_target, .remove_target = monitor_remove_target},
+};

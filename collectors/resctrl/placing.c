@@ -61,7 +61,7 @@ int placing_take_scan(Placing *placing, Tree *tree, Scan *scan, TargetTest is_ta
     Node *node;
 
     placing_done(placing);
-    placing->groups = TAKE(scan->groups, (ResctrlGroups){0});
+    placing->groups = TAKE_STRUCT(scan->groups);
     placing->threads = calloc(scan->n_threads + 1, sizeof(PlacedThread));
     if (!placing->threads)
         return -ENOMEM;
@@ -124,7 +124,9 @@ static bool is_removed(const Visit *visit, uint64_t serial) {
 
 static int add_moves(Placing *placing, Visit *visit) {
     FOREACH(thread, placing->threads, placing->n_threads) {
-        uint64_t to = destination(thread), from = TAKE(thread->serial, to);
+        uint64_t from = thread->serial, to = destination(thread);
+
+        thread->serial = to;
 
         if (from == to || (to == 0 && is_removed(visit, from)))
             continue;
@@ -184,14 +186,16 @@ void placing_take_readings(Visit *visit) {
         CLEANUP(cache_readings_done) CacheReadings baseline = {0};
         Node *node = task->node;
 
-        node->fresh = TAKE(task->readings, node->fresh);
+        cache_readings_done(&node->fresh);
+        node->fresh = TAKE_STRUCT(task->readings);
         FOREACH(fresh, node->fresh.items, node->fresh.n) {
             CacheReading *slot = APPEND(baseline.items, baseline.n), unkept;
 
             take_difference(fresh, slot ? slot : &unkept,
                             cache_readings_find(&node->baseline, fresh->cache));
         }
-        baseline = TAKE(node->baseline, baseline);
+        cache_readings_done(&node->baseline);
+        node->baseline = TAKE_STRUCT(baseline);
     }
 }
 

@@ -5,19 +5,19 @@
 #include <errno.h>
 
 #include "collectors/resctrl/changes.h"
-#include "collectors/resctrl/source.h"
+#include "collectors/resctrl/manager.h"
+#include "config/options.h"
 #include "config/spelling.h"
-#include "metrics/naming.h"
 #include "sampler/check.h"
-#include "sampler/polled.h"
+#include "sampler/file_source.h"
 
-static const Quantity monitor_quantities[N_FEATURES] = {
+static const Metric monitor_metrics[N_FEATURES] = {
     {"monitor_llc_occupancy", METRIC_GAUGE, "A monitor group's part of the event llc_occupancy.",
      "bytes", .transient = true},
     {"monitor_memory", METRIC_COUNTER, "A monitor group's part of the event mbm_total_bytes.",
-     "bytes", 1, DECREASE_REBASES, true},
+     "bytes", .transient = true},
     {"monitor_local_memory", METRIC_COUNTER, "A monitor group's part of the event mbm_local_bytes.",
-     "bytes", 1, DECREASE_REBASES, true},
+     "bytes", .transient = true},
 };
 
 static int check(Check *check) {
@@ -58,7 +58,7 @@ static bool manages_groups(const Config *config, const SectionType *type) {
     return false;
 }
 
-static int discovery(Discovery *discovery) {
+static int discover(Discovery *discovery) {
     CLEANUP(failure_unrefp)
     Failure *failure = find_features(discovery->config->sysfs, &(unsigned){0});
 
@@ -73,7 +73,7 @@ static int discovery(Discovery *discovery) {
 /* A control group's count is a sum with the monitor groups that have a value just now, and jumps by
  * all that one has ever counted when it joins. So it is another counter while that set differs. A
  * count below that of these groups, which were read before it, has missed one. */
-static void consider_children(Figure *figure, const ResctrlGroups *groups,
+static void consider_children(Sample *sample, const ResctrlGroups *groups,
                               const CacheReadings *readings, size_t index, unsigned cache,
                               Feature feature) {
     uint64_t sum = 0;
@@ -82,37 +82,42 @@ static void consider_children(Figure *figure, const ResctrlGroups *groups,
         const CacheReading *child = cache_readings_find(&readings[i], cache);
         if (!child || !(child->valid & FEATURE_BIT(feature)))
             continue;
-        figure->identity = hash_bytes(figure->identity, &groups->items[i].inode, sizeof(uint64_t));
+        sample->identity = hash_bytes(sample->identity, &groups->items[i].inode, sizeof(uint64_t));
         sum += child->values[feature];
     }
-    figure->missing |= figure->value < sum;
+    sample->failed |= sample->reading.value < sum;
 }
 
-static void add_group(Readout *readout, const ResctrlGroups *groups, const CacheReadings *readings,
-                      size_t index) {
+static void add_group(SampleList *samples, const ResctrlGroups *groups,
+                      const CacheReadings *readings, size_t index) {
     const ResctrlGroup *group = &groups->items[index];
 
     FOREACH(reading, readings[index].items, readings[index].n) {
-        AUTO_BUFFER Buffer labels = {0};
+        const Metric *metrics = group->monitor ? monitor_metrics : feature_metrics;
+        LabelBuilder labels = {0};
 
-        labels_add(&labels, "control_group", group->control);
+        labels_add(&labels, LABEL_DEVICE, "control_group", group->control);
         if (group->monitor)
-            labels_add(&labels, "monitor_group", group->monitor);
-        labels_add_number(&labels, "cache", reading->cache);
-
+            labels_add(&labels, LABEL_DEVICE, "monitor_group", group->monitor);
+        labels_add_number(&labels, LABEL_PLACE, "cache", reading->cache);
         for (Feature feature = OCCUPANCY; feature < N_FEATURES; feature++) {
-            Figure figure = {&(group->monitor ? monitor_quantities : feature_quantities)[feature],
-                             .identity = group->inode, .value = reading->values[feature],
-                             .missing = !(reading->valid & FEATURE_BIT(feature))};
+            /* A byte count falls when a group loses a child, which says nothing of the interval. */
+            Sample sample = {.reading.value = reading->values[feature],
+                             .failed = !(reading->valid & FEATURE_BIT(feature)),
+                             .on_decrease = DECREASE_REBASES,
+                             .identity = group->inode};
+
             if (!group->monitor && feature != OCCUPANCY)
-                consider_children(&figure, groups, readings, index, reading->cache, feature);
+                consider_children(&sample, groups, readings, index, reading->cache, feature);
+            if (sample.failed)
+                sample.kind = SAMPLE_MISSED;
             if (reading->present & FEATURE_BIT(feature))
-                readout_add(readout, figure, buffer_text(&labels));
+                sample_list_add(samples, &metrics[feature], labels.items, sample);
         }
     }
 }
 
-static int add_groups(Readout *readout, const char *sysfs, unsigned features) {
+static int add_groups(SampleList *samples, const char *sysfs, unsigned features) {
     CLEANUP(resctrl_groups_done) ResctrlGroups groups = {0};
 
     int r = resctrl_groups_list(&groups, sysfs);
@@ -124,31 +129,41 @@ static int add_groups(Readout *readout, const char *sysfs, unsigned features) {
         r = cache_readings_take(&readings[i], groups.items[i].path, features);
     for (size_t i = 0; r >= 0 && i < groups.n; i++)
         if (groups.items[i].serial == 0)
-            add_group(readout, &groups, readings, i);
+            add_group(samples, &groups, readings, i);
     FOREACH(reading, readings, groups.n)
         cache_readings_done(reading);
     return r;
 }
 
-static void read_groups(const Config *config, const SectionConfig *section, Readout *readout) {
+static void read_groups(const Config *config, const SectionConfig *section, SampleList *samples,
+                        EventReports *reports) {
     unsigned offered;
 
     if (section_has_targets(section))
         return;
 
     CLEANUP(failure_unrefp) Failure *failure = find_features(config->sysfs, &offered);
-    int r = failure ? 0 : add_groups(readout, config->sysfs, offered & section_features(section));
+    int r = failure ? 0 : add_groups(samples, config->sysfs, offered & section_features(section));
     if (r < 0)
         failure = failure_from_errno(r, "reading " RESCTRL_ROOT, config->sysfs);
-    vote_features(readout, section, offered, EVENT_COUNTING, failure);
+    report_features(reports, section, offered, EVENT_COUNTING, failure);
 }
 
 static const FileDriver existing_groups = {
-    .check = check, .list = list, .discovery = discovery, .read = read_groups};
+    .check = check, .list = list, .discover = discover, .read = read_groups};
+
+static const Option options[] = {
+    {OWN_OPTION("rotate", DURATION, offsetof(ResctrlSettings, rotate)), .fallback = "no",
+     .min = 50 * MSEC, .max = 24 * HOUR, .may_be_off = true},
+    {OWN_OPTION("reserve_rmids", NUMBER, offsetof(ResctrlSettings, reserve_rmids)), .fallback = "2",
+     .max = 65536},
+    {0},
+};
 
 extern const Collector resctrl_collector;
 const Collector resctrl_collector = {
-    .type = {"resctrl", (const char *const[]){"events", "cgroups", "processes", "max_targets",
-                                              "rotate", "reserve_rmids", NULL}},
-    .parts = {{&polled_source, &existing_groups}, {&resctrl_source}},
+    .type = {"resctrl",
+             (const char *const[]){"events", "cgroups", "processes", "max_targets", NULL}, options,
+             sizeof(ResctrlSettings)},
+    .sources = {{&resctrl_source}, {&file_source, &existing_groups}},
 };

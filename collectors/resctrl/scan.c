@@ -76,32 +76,23 @@ static int add_process(Scan *scan, const Workload *process) {
 }
 
 static int add_workloads(Scan *scan) {
+    AUTO_FREE IndexKey *keys = calloc(scan->n_workloads + 1, sizeof(IndexKey));
     CLEANUP(index_done) Index matched = {0};
-    size_t n = 0;
-    int r = 0;
+    int r = keys ? 0 : -ENOMEM;
 
-    FOREACH(part, scan->parts, scan->n_parts)
-        n += part->scan.n;
-    AUTO_FREE IndexKey *keys = calloc(n + 1, sizeof(IndexKey));
-    if (!keys)
-        return -ENOMEM;
+    for (size_t i = 0; r >= 0 && i < scan->n_workloads; i++) {
+        keys[i].text = scan->workloads[i]->path;
+        if (index_add(&matched, &keys[i]) == -ENOMEM)
+            r = -ENOMEM;
+    }
+    for (size_t i = 0; r >= 0 && i < scan->n_workloads; i++) {
+        const Workload *workload = scan->workloads[i];
 
-    n = 0;
-    FOREACH(part, scan->parts, scan->n_parts)
-        FOREACH(workload, part->scan.items, part->scan.n) {
-            keys[n].text = (*workload)->path;
-            if (index_add(&matched, &keys[n++]) == -ENOMEM)
-                return -ENOMEM;
-        }
-
-    FOREACH(part, scan->parts, scan->n_parts)
-        for (size_t i = 0; r >= 0 && i < part->scan.n; i++) {
-            const Workload *workload = part->scan.items[i];
-
-            r = workload->pid != 0
-                    ? add_process(scan, workload)
-                    : walk_cgroup((CgroupWalk){scan, &matched, workload->name, workload->path});
-        }
+        if (workload->pid == 0)
+            r = walk_cgroup((CgroupWalk){scan, &matched, workload->name, workload->path});
+        else if (process_is_alive(workload))
+            r = add_process(scan, workload);
+    }
     return r;
 }
 
@@ -150,23 +141,15 @@ static int scan_groups(Scan *scan, const char *sysfs) {
 }
 
 void scan_run(Scan *scan) {
-    const Config *config = scan->parts[0].config;
-    int r = 0;
+    const Config *config = scan->config;
 
-    if ((scan->failure = find_features(config->sysfs, &scan->features)) ||
-        (scan->failure = check_pid_namespace(config->procfs)))
+    scan->failure = find_features(config->sysfs, &scan->features);
+    if (!scan->failure)
+        scan->failure = check_pid_namespace(config->procfs);
+    if (scan->failure)
         return;
 
-    FOREACH(part, scan->parts, scan->n_parts) {
-        WorkloadKind kind = part->section->cgroups.n > 0 ? WORKLOAD_CGROUP : WORKLOAD_PROCESS;
-
-        if (r >= 0)
-            r = target_scan_take(&part->scan, part->config, part->section, KIND_BIT(kind));
-        if ((scan->failure = failure_ref(part->scan.failure)))
-            return;
-    }
-    if (r >= 0)
-        r = add_workloads(scan);
+    int r = add_workloads(scan);
     if (r >= 0)
         r = scan_groups(scan, config->sysfs);
     if (r < 0)
@@ -176,11 +159,9 @@ void scan_run(Scan *scan) {
 }
 
 void scan_done(Scan *scan) {
-    FOREACH(part, scan->parts, scan->n_parts) {
-        target_scan_done(&part->scan);
-        config_unref(part->config);
-    }
-    free(scan->parts);
+    FOREACH(workload, scan->workloads, scan->n_workloads)
+        workload_unref(*workload);
+    free(scan->workloads);
     free(scan->threads);
     failure_unref(scan->failure);
     resctrl_groups_done(&scan->groups);

@@ -7,12 +7,6 @@
 /* Finds the threads of all managed sections' targets, and the groups that they are in now. For a
  * worker thread. */
 
-typedef struct ScanPart {
-    Config *config;
-    const SectionConfig *section;
-    TargetScan scan;
-} ScanPart;
-
 /* Its texts and its group belong to the scan. */
 typedef struct ScannedThread {
     pid_t tid;
@@ -21,10 +15,11 @@ typedef struct ScannedThread {
     const ResctrlGroup *group; /* its monitor group, else its control group; NULL for the root */
 } ScannedThread;
 
-/* Start from the parts; the rest is filled in. */
+/* Start from the first three fields; the rest is filled in. */
 typedef struct Scan {
-    ScanPart *parts;
-    size_t n_parts;
+    const Config *config;
+    Workload **workloads; /* it has a reference to each */
+    size_t n_workloads;
 
     Failure *failure;
     unsigned features;

@@ -96,15 +96,17 @@ static void end_drains(Tree *tree, usec_t now) {
         }
 }
 
-/* A turn starts with the group. At most half the RMIDs change hands at once, so that a cache that
- * never drains cannot swallow them all. */
-static void rotate(Tree *tree, usec_t turn, usec_t now) {
+/* A time slice starts with the group. At most half the RMIDs change hands at once, so that a cache
+ * that never drains cannot swallow them all. */
+static void rotate(Tree *tree, usec_t time_slice, usec_t now) {
     Resource *pool = tree->pool;
     size_t pending = 0, excess = pool->n_users - MIN(pool->n_users, pool->capacity);
     Lease *lease = TAILQ_FIRST(&pool->users);
 
     for (size_t n = pool->n_users; n > 0; n--) {
-        Lease *user = TAKE(lease, TAILQ_NEXT(lease, link));
+        Lease *user = lease;
+
+        lease = TAILQ_NEXT(lease, link);
 
         if (node_needs_group(node_of(user))) {
             lease_renew(user, now);
@@ -113,16 +115,16 @@ static void rotate(Tree *tree, usec_t turn, usec_t now) {
     }
 
     size_t allowed = (pool->capacity + 1) / 2 - MIN(pending, (pool->capacity + 1) / 2);
-    /* Without turns the newest make room, since the oldest are the ancestors of the rest. */
-    for (; turn == 0 && excess > 0; excess--)
+    /* Without rotation the newest make room, since the oldest are the ancestors of the rest. */
+    for (; time_slice == 0 && excess > 0; excess--)
         lease_defer(TAILQ_LAST(&pool->users, LeaseList));
 
-    size_t overdue = turn == 0 ? 0 : resource_overdue(pool, turn, now);
+    size_t overdue = time_slice == 0 ? 0 : resource_overdue(pool, time_slice, now);
     for (size_t n = MIN(overdue, excess + allowed); n > 0; n--)
         lease_yield(TAILQ_FIRST(&pool->users));
 }
 
-void tree_decide(Tree *tree, size_t capacity, usec_t turn, usec_t now) {
+void tree_decide(Tree *tree, size_t capacity, usec_t time_slice, usec_t now) {
     Node *node;
 
     capacity = now < tree->limit_until ? MIN(capacity, tree->limit) : capacity;
@@ -140,7 +142,7 @@ void tree_decide(Tree *tree, size_t capacity, usec_t turn, usec_t now) {
             lease_defer(lease);
     }
 
-    rotate(tree, turn, now);
+    rotate(tree, time_slice, now);
     end_drains(tree, now);
 
     for (Node *next = TAILQ_FIRST(&tree->nodes); (node = next);) {

@@ -68,8 +68,8 @@ void tree_begin(Tree *tree);
 Node *tree_find(const Tree *tree, NodePlace place);
 /* The parent must have been occupied first. NULL when memory runs out. */
 Node *tree_occupy(Tree *tree, NodePlace place, Node *parent);
-/* `turn` is 0 without rotation. */
-void tree_decide(Tree *tree, size_t capacity, usec_t turn, usec_t now);
+/* `time_slice` is 0 without rotation. */
+void tree_decide(Tree *tree, size_t capacity, usec_t time_slice, usec_t now);
 
 /* Groups are to be made in the order of the pool's users, after those to be removed have gone. */
 static inline bool node_needs_group(const Node *node) {

@@ -94,7 +94,7 @@ void visit_run(Visit *visit) {
         change_groups(visit);
     closep(&lock);
 
-    if (visit->scan.n_parts > 0 &&
+    if (visit->scan.config &&
         (visit->ownership >= 0 || !(visit->scan.failure = become_owner(visit))))
         scan_run(&visit->scan);
 }

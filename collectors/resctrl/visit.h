@@ -32,7 +32,7 @@ typedef struct Visit {
     Move *moves;
     GroupTask *existing, *wanted;
     size_t n_moves, n_existing, n_wanted;
-    Scan scan; /* not run if it has no parts */
+    Scan scan; /* not run if it has no config */
 
     usec_t read_at;
     int read_error;

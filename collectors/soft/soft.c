@@ -194,5 +194,5 @@ static const PerfDriver driver = {
 extern const Collector soft_collector;
 const Collector soft_collector = {
     .type = {"soft", (const char *const[]){PERF_KEYS, TARGET_KEYS, NULL}},
-    .parts = {{&perf_source, &driver}},
+    .sources = {{&perf_source, &driver}},
 };

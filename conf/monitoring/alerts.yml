@@ -42,7 +42,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The counter facility has lost data, so recent counts are too low."
-      # With `rotate`, make `for` longer than a full round of turns.
+      # With `rotate`, make `for` longer than a full round of time slices.
       - alert: PmudRmidStarved
         expr: pmud_resctrl_rmid_state{state="borrowing"} == 1
         for: 30m

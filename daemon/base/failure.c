@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "metrics/store.h"
-
 #define CAUSE_MAX 768
 
 static Failure out_of_memory = {
@@ -55,9 +53,6 @@ Failure *failure_from_errno(int error, const char *subject_format, ...) {
     switch (abs(error)) {
     case ENOMEM:
         return &out_of_memory;
-    case EDQUOT:
-        return failure_new(REASON_INVALID, 0, "sum with 'per', or lower max_targets",
-                           "%s: pmud keeps %d series at most", subject, SERIES_MAX);
     case EACCES:
     case EPERM:
     case EROFS:

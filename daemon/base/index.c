@@ -9,12 +9,14 @@ typedef struct Walk {
     void *userdata;
 } Walk;
 
-static int compare(const void *a, const void *b) {
+static int compare_text_keys(const void *a, const void *b) {
     return strcmp(((const IndexKey *)a)->text, ((const IndexKey *)b)->text);
 }
 
+#define COMPARE(index) ((index)->compare ? (index)->compare : compare_text_keys)
+
 int index_add(Index *index, IndexKey *key) {
-    IndexKey **node = tsearch(key, &index->root, compare);
+    IndexKey **node = tsearch(key, &index->root, COMPARE(index));
 
     if (!node)
         return -ENOMEM;
@@ -25,12 +27,12 @@ int index_add(Index *index, IndexKey *key) {
 }
 
 void index_remove(Index *index, IndexKey *key) {
-    if (tdelete(key, &index->root, compare))
+    if (tdelete(key, &index->root, COMPARE(index)))
         index->n--;
 }
 
-IndexKey *index_find(const Index *index, const char *text) {
-    IndexKey **node = tfind(&(IndexKey){text}, &index->root, compare);
+IndexKey *index_find(const Index *index, const void *key) {
+    IndexKey **node = tfind(&(IndexKey){.data = key}, &index->root, COMPARE(index));
 
     return node ? *node : NULL;
 }
@@ -51,5 +53,5 @@ static void keep_object(void *key) {
 
 void index_done(Index *index) {
     tdestroy(index->root, keep_object);
-    *index = (Index){0};
+    *index = (Index){.compare = index->compare};
 }

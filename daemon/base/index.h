@@ -3,25 +3,29 @@
 
 #include "base/macro.h"
 
-/* Finds objects by a text key, in key order; start from {0}. An object embeds an IndexKey and
- * keeps the text alive while it is in the index. The index owns neither. */
+/* Finds objects by their key, in key order. An object embeds an IndexKey, and keeps what that
+ * points to alive while it is in the index. The index owns neither. */
+
+typedef union IndexKey {
+    const char *text;
+    const void *data;
+} IndexKey;
+
+/* Start from {0} if the keys are texts, and otherwise from {.compare = FUNCTION}. */
 typedef struct Index {
     void *root;
     size_t n;
+    int (*compare)(const void *a, const void *b); /* of two IndexKeys */
 } Index;
 
-typedef struct IndexKey {
-    const char *text;
-} IndexKey;
-
-/* -EEXIST if the text is taken. */
+/* -EEXIST if the key is taken. */
 int index_add(Index *index, IndexKey *key);
 void index_remove(Index *index, IndexKey *key);
-IndexKey *index_find(const Index *index, const char *text);
+IndexKey *index_find(const Index *index, const void *key);
 
-#define INDEX_FIND(index, text, type, member)               \
+#define INDEX_FIND(index, wanted, type, member)             \
     __extension__({                                         \
-        IndexKey *found_ = index_find(index, text);         \
+        IndexKey *found_ = index_find(index, wanted);       \
         found_ ? CONTAINER_OF(found_, type, member) : NULL; \
     })
 

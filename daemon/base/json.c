@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/json.h"
 
-#include "metrics/naming.h"
+#include "base/text.h"
 
 json_t *json_text(const char *text) {
     AUTO_BUFFER Buffer valid = {0};
 
     if (!text)
         return json_null();
-    append_utf8(&valid, text);
+    buffer_add_utf8(&valid, text);
     return json_string(buffer_text(&valid));
 }
 
@@ -47,7 +47,7 @@ void json_append(json_t **array, json_t *element) {
 void json_put(json_t **object, const char *key, json_t *value) {
     AUTO_BUFFER Buffer valid = {0};
 
-    append_utf8(&valid, key);
+    buffer_add_utf8(&valid, key);
     if (json_object_set_new(*object, buffer_text(&valid), value) < 0)
         json_decref(TAKE_PTR(*object));
 }

@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 
-/* Makes a JSON string of any bytes (see append_utf8()), or JSON null of NULL. Returns NULL when
+/* Makes a JSON string of any bytes (see buffer_add_utf8()), or JSON null of NULL. Returns NULL when
  * memory runs out. */
 json_t *json_text(const char *text);
 

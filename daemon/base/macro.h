@@ -30,15 +30,15 @@
     }
 
 /* Hand ownership on: yield the value, and leave nothing for the variable's cleanup. */
-#define TAKE(variable, empty)                     \
+#define TAKE_AND_LEAVE(variable, empty)           \
     __extension__({                               \
         __typeof__(variable) taken_ = (variable); \
         (variable) = (empty);                     \
         taken_;                                   \
     })
-#define TAKE_PTR(variable) TAKE(variable, NULL)
-#define TAKE_FD(variable) TAKE(variable, -1)
-#define TAKE_STRUCT(variable) TAKE(variable, (__typeof__(variable)){0})
+#define TAKE_PTR(variable) TAKE_AND_LEAVE(variable, NULL)
+#define TAKE_FD(variable) TAKE_AND_LEAVE(variable, -1)
+#define TAKE_STRUCT(variable) TAKE_AND_LEAVE(variable, (__typeof__(variable)){0})
 
 static inline void freep(void *pointer) {
     free(*(void **)pointer);

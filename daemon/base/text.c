@@ -145,3 +145,18 @@ bool strings_contain(const Strings *strings, const char *text) {
             return true;
     return false;
 }
+
+void buffer_add_utf8(Buffer *buffer, const char *text) {
+    static const char replacement[] = "\xef\xbf\xbd";
+
+    while (*text) {
+        size_t length = utf8_length(text);
+
+        if (length == 0 || startswith(text, replacement))
+            buffer_printf(buffer, "%s%02x", replacement, (unsigned char)*text++);
+        else {
+            buffer_add(buffer, text, length);
+            text += length;
+        }
+    }
+}

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "base/macro.h"
+#include "base/buffer.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -48,8 +48,17 @@ size_t utf8_length(const char *text);
 /* False if the text starts with malformed UTF-8 or with a control character, C1 included. */
 bool utf8_is_printable(const char *text);
 
+/* Appends any bytes as valid UTF-8. A byte that is not becomes U+FFFD and two hexadecimal digits,
+ * as do the bytes of U+FFFD itself, so that different texts stay different. */
+void buffer_add_utf8(Buffer *buffer, const char *text);
+
 /* Continues an FNV-1a hash over more bytes. Not for input that may be hostile. */
 uint64_t hash_bytes(uint64_t hash, const void *data, size_t length);
+
+/* The same over a text and its end. NULL counts as the empty text. */
+static inline uint64_t hash_text(uint64_t hash, const char *text) {
+    return hash_bytes(hash, or_empty(text), strlen(or_empty(text)) + 1);
+}
 
 /* Owned strings; start from {0}. */
 typedef struct Strings {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/worker.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
 
@@ -22,9 +23,15 @@ struct WorkQueue {
     bool released;
 };
 
-/* Guards Workers.finished and every WorkQueue. Static, since a thread may still be unlocking it
- * when the loop has seen the last job and frees the rest. */
+/* Guards Workers.finished, every WorkQueue and Job.cancelled. Static, since a thread may still be
+ * unlocking it when the loop has seen the last job and frees the rest. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static _Thread_local bool running_a_job;
+
+bool in_job(void) {
+    return running_a_job;
+}
 
 static Job *pop(JobList *list) {
     Job *job = TAILQ_FIRST(list);
@@ -39,8 +46,13 @@ static void *drain(void *userdata) {
 
     pthread_mutex_lock(&lock);
     for (Job *job; (job = pop(&queue->jobs));) {
+        bool wanted = !job->cancelled;
+
         pthread_mutex_unlock(&lock);
-        job->run(job);
+        running_a_job = true;
+        if (wanted)
+            job->run(job);
+        running_a_job = false;
         pthread_mutex_lock(&lock);
         TAILQ_INSERT_TAIL(&queue->workers->finished, job, link);
         (void)eventfd_write(queue->workers->wakeup, 1);
@@ -63,7 +75,10 @@ static int on_finished(sd_event_source *source, int fd, uint32_t events, void *u
 
     for (Job *job; (job = pop(&finished));) {
         workers->pending--;
-        job->done(job);
+        if (job->cancelled)
+            job->discard(job);
+        else
+            job->done(job);
     }
     return 0;
 }
@@ -133,12 +148,21 @@ static bool start_thread(WorkQueue *queue) {
 }
 
 void work_queue_submit(WorkQueue *queue, Job *job) {
+    assert(!in_job());
     queue->workers->pending++;
     pthread_mutex_lock(&lock);
     TAILQ_INSERT_TAIL(&queue->jobs, job, link);
-    bool has_thread = TAKE(queue->draining, true);
+    bool has_thread = queue->draining;
+    queue->draining = true;
     pthread_mutex_unlock(&lock);
 
     if (!has_thread && !start_thread(queue))
         drain(queue);
+}
+
+void job_cancel(Job *job) {
+    assert(!in_job() && job->discard);
+    pthread_mutex_lock(&lock);
+    job->cancelled = true;
+    pthread_mutex_unlock(&lock);
 }

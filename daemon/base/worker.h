@@ -13,13 +13,19 @@
 typedef struct Workers Workers;
 typedef struct WorkQueue WorkQueue;
 
-/* Embedded in a struct that holds everything that `run` touches: its sender may be gone by then. */
+/* Embedded in a struct that holds everything that `run` touches, since its sender may be gone by
+ * then. A job ends with exactly one call of `done` or of `discard`, which owns it from then on. */
 typedef struct Job Job;
 struct Job {
-    void (*run)(Job *job);  /* on the queue's thread */
-    void (*done)(Job *job); /* then on the loop's; frees the job */
+    void (*run)(Job *job);     /* on the queue's thread */
+    void (*done)(Job *job);    /* afterwards, on the loop's */
+    void (*discard)(Job *job); /* in place of `done`, if the job was cancelled */
+    bool cancelled;
     TAILQ_ENTRY(Job) link;
 };
+
+/* Whether the caller is inside some job's `run`. */
+bool in_job(void);
 
 int workers_new(sd_event *loop, Workers **ret);
 /* Only when no job is left. */
@@ -35,3 +41,12 @@ void work_queue_release(WorkQueue *queue);
 
 /* Cannot fail: if no thread can be had, the job runs on this one. `done` always comes later. */
 void work_queue_submit(WorkQueue *queue, Job *job);
+
+/* The one way to give up on a job that has not ended: its sender will not hear of it again. If it
+ * is already running, it runs to its end. A job that has to be finished is never cancelled, and
+ * keeps what it needs alive instead. */
+void job_cancel(Job *job);
+
+/* The same for a pointer, which may be NULL, to a struct with a member `job`. Clears the pointer.
+ */
+#define CANCEL_JOB(pointer) ((pointer) ? job_cancel(&TAKE_PTR(pointer)->job) : (void)0)

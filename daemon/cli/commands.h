@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/load.h"
-#include "sampler/collector.h"
+#include "sampler/source.h"
 
 /* The subcommands. Each logs its own errors, and returns the exit status. */
 

@@ -20,7 +20,7 @@ static bool is_undecided(const Sampler *sampler) {
 
     TAILQ_FOREACH(section, &sampler->sections, link)
         TAILQ_FOREACH(status, &section->events.list, link)
-            if (status->verdict.state == EVENT_STARTING)
+            if (status->state == EVENT_STARTING)
                 return true;
     return false;
 }

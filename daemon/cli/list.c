@@ -16,16 +16,16 @@ static bool is_asked_for(const char *pattern, const char *event) {
     return slash && glob_matches(pattern, name);
 }
 
-static int list_collector(const Invocation *invocation, const Config *config,
-                          const Collector *collector, Buffer *out) {
+static int list_collector(const Invocation *invocation, Config *config, const Collector *collector,
+                          Buffer *out) {
     Discovery discovery = {config, &(SectionConfig){.type = &collector->type},
                            invocation->collectors, .pattern = invocation->arguments[0]};
     AUTO_STRINGS Strings events = {0};
     int r = 0;
 
-    FOREACH(part, collector->parts, collector_n_parts(collector))
-        if (r >= 0 && part->ops->list)
-            r = part->ops->list(part->driver, &discovery, &events);
+    FOREACH(source, collector->sources, collector_n_sources(collector))
+        if (r >= 0 && source->ops->list)
+            r = source->ops->list(source->driver, &discovery, &events);
     FOREACH(note, discovery.notes.items, discovery.notes.n)
         log_warning("%s.", *note);
     strings_done(&discovery.notes);

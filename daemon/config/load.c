@@ -162,7 +162,7 @@ int config_check_unasked_change(const Config *running, const Config *next, const
 }
 
 static void print_scope(Scope scope, const void *object, const SectionType *type, Buffer *out) {
-    FOREACH(option, options, n_options)
+    OPTIONS_FOREACH(option, type)
         if (option->scope == scope && (!type || option_applies(option, type)))
             option_print(option, object, out);
 }

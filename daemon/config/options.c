@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "config/options.h"
 
+#include <assert.h>
 #include <strings.h>
 
 #include "base/cpuset.h"
@@ -90,7 +91,7 @@ static const char *const per_choices[] = {
 #define SECTION(field, kind) \
 #field, SCOPE_SECTION, OPTION_##kind, .offset = offsetof(SectionConfig, field)
 
-const Option options[] = {
+static const Option options[] = {
     {DAEMON(interval, DURATION), "1s", .min = 10 * MSEC, .max = HOUR},
     {DAEMON(max_age, DURATION), "100ms", .max = HOUR},
     {DAEMON(default_collectors, BOOL), "yes"},
@@ -120,19 +121,37 @@ const Option options[] = {
     {SECTION(peaks, LIST), .nested = true, .universal = true},
     {SECTION(peak_window, DURATION), "60s", .min = 100 * MSEC, .max = 24 * HOUR, .universal = true},
     {SECTION(derived, NAMED), .universal = true},
-    {SECTION(sets, LIST)},
-    {SECTION(domains, LIST)},
-    {SECTION(rotate, DURATION), .min = 50 * MSEC, .max = 24 * HOUR, .may_be_off = true},
-    {SECTION(reserve_rmids, NUMBER), "2", .max = 65536},
 };
-const size_t n_options = ELEMENTSOF(options);
 
-_Static_assert(ELEMENTSOF(options) <= OPTIONS_MAX,
-               "SectionConfig.written has room for each option");
 _Static_assert(sizeof(Per) == sizeof(unsigned), "a choice is stored as an unsigned");
 
-const Option *option_find(Scope scope, const char *key) {
-    FOREACH(option, options, n_options) {
+const Option *option_next(const SectionType *type, const Option *option) {
+    const Option *next = option ? option + 1 : options;
+
+    if (option == &options[ELEMENTSOF(options) - 1])
+        next = type ? type->own_options : NULL;
+    return next && next->key ? next : NULL;
+}
+
+static const SectionType *type_of(Scope scope, const void *object) {
+    return scope == SCOPE_SECTION ? ((const SectionConfig *)object)->type : NULL;
+}
+
+static void *field_of(const Option *option, void *object) {
+    return (char *)(option->own ? ((SectionConfig *)object)->own : object) + option->offset;
+}
+
+/* Its place in the list of where each option was written. */
+static size_t row_of(const Option *option, const SectionType *type) {
+    size_t row = option->own ? ELEMENTSOF(options) + (size_t)(option - type->own_options)
+                             : (size_t)(option - options);
+
+    assert(row < OPTIONS_MAX);
+    return row;
+}
+
+const Option *option_find(Scope scope, const SectionType *type, const char *key) {
+    OPTIONS_FOREACH(option, type) {
         const char *rest = option->scope == scope ? startswith(key, option->key) : NULL;
 
         if (rest && *rest == (option->type == OPTION_NAMED ? '.' : '\0'))
@@ -142,11 +161,15 @@ const Option *option_find(Scope scope, const char *key) {
 }
 
 bool option_applies(const Option *option, const SectionType *type) {
-    return option->universal || in_list(type->keys, option->key);
+    return option->universal || option->own || in_list(type->keys, option->key);
+}
+
+Origin config_key_origin(const Config *config, Scope scope, const char *key) {
+    return config->written[row_of(option_find(scope, NULL, key), NULL)];
 }
 
 Origin section_key_origin(const SectionConfig *section, const char *key) {
-    return section->written[option_find(SCOPE_SECTION, key) - options];
+    return section->written[row_of(option_find(SCOPE_SECTION, section->type, key), section->type)];
 }
 
 /* The other ways in which people write yes and no. */
@@ -271,12 +294,12 @@ static int set_named(List *list, const char *key, const char *value, Origin orig
 
 int option_set(const Option *option, void *object, const char *key, char *value, Origin origin,
                Error *error) {
-    void *field = (char *)object + option->offset;
+    Origin *origins = option->scope == SCOPE_SECTION ? ((SectionConfig *)object)->written
+                                                     : ((Config *)object)->written;
+    void *field = field_of(option, object);
 
-    if (option->scope == SCOPE_SECTION && origin.file)
-        ((SectionConfig *)object)->written[option - options] = origin;
-    else if (origin.file)
-        ((Config *)object)->written[option - options] = origin;
+    if (origin.file)
+        origins[row_of(option, type_of(option->scope, object))] = origin;
     if (option->type == OPTION_LIST || option->type == OPTION_NAMED) {
         int r = option->type == OPTION_LIST
                     ? set_list(option, field, value, origin, error)
@@ -326,7 +349,9 @@ static void print_list(const Option *option, const List *list, Buffer *out) {
 }
 
 void option_print(const Option *option, const void *object, Buffer *out) {
-    const void *field = (const char *)object + option->offset;
+    const void *field =
+        (const char *)(option->own ? ((const SectionConfig *)object)->own : object) +
+        option->offset;
     const List *list = field;
 
     switch (option->type) {
@@ -372,7 +397,7 @@ static int set_default(const Option *option, void *object) {
 }
 
 int options_init(Scope scope, void *object) {
-    FOREACH(option, options, n_options)
+    OPTIONS_FOREACH(option, type_of(scope, object))
         if (option->scope == scope && option->fallback && option->type != OPTION_LIST &&
             set_default(option, object) < 0)
             return -ENOMEM;
@@ -380,11 +405,11 @@ int options_init(Scope scope, void *object) {
 }
 
 int options_finish(Scope scope, void *object) {
-    FOREACH(option, options, n_options) {
+    OPTIONS_FOREACH(option, type_of(scope, object)) {
         if (option->scope != scope || !option->fallback || option->type != OPTION_LIST)
             continue;
 
-        const List *list = (void *)((char *)object + option->offset);
+        const List *list = field_of(option, object);
         if (list->n == 0 && set_default(option, object) < 0)
             return -ENOMEM;
     }
@@ -392,11 +417,10 @@ int options_finish(Scope scope, void *object) {
 }
 
 void options_done(Scope scope, void *object) {
-    FOREACH(option, options, n_options) {
-        void *field = (char *)object + option->offset;
-
+    OPTIONS_FOREACH(option, type_of(scope, object)) {
         if (option->scope != scope)
             continue;
+        void *field = field_of(option, object);
         if (option->type == OPTION_TEXT)
             freep(field);
         else if (option->type == OPTION_LIST || option->type == OPTION_NAMED)

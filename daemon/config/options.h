@@ -35,14 +35,22 @@ typedef struct Option {
     bool may_be_off; /* a duration that may be "no", which is kept as 0 */
     bool nested;     /* see list_split() */
     bool universal;  /* every collector takes it */
+    bool own;        /* its offset is into SectionConfig.own */
     int (*validate)(const char *text, Error *error); /* of a text, or of each item */
 } Option;
 
-extern const Option options[];
-extern const size_t n_options;
+/* Starts a row of a collector's own options. */
+#define OWN_OPTION(name, kind, place) \
+    name, SCOPE_SECTION, OPTION_##kind, .offset = (place), .own = true
 
-/* The key must be in lower case. */
-const Option *option_find(Scope scope, const char *key);
+/* Steps through the common options, then through the type's own. `type` may be NULL. */
+const Option *option_next(const SectionType *type, const Option *option);
+
+#define OPTIONS_FOREACH(option, type) \
+    for (const Option *option = option_next(type, NULL); option; option = option_next(type, option))
+
+/* The key must be in lower case. `type` may be NULL. */
+const Option *option_find(Scope scope, const SectionType *type, const char *key);
 bool option_applies(const Option *option, const SectionType *type);
 
 /* Errors carry their origin. The value may be changed. */
@@ -50,7 +58,8 @@ int option_set(const Option *option, void *object, const char *key, char *value,
                Error *error);
 void option_print(const Option *option, const void *object, Buffer *out);
 
-/* Without a file if the key is not written. */
+/* These give no file if the key is not written. */
+Origin config_key_origin(const Config *config, Scope scope, const char *key);
 Origin section_key_origin(const SectionConfig *section, const char *key);
 
 static inline bool section_has_key(const SectionConfig *section, const char *key) {

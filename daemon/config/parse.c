@@ -55,11 +55,13 @@ static int add_section(Config *config, const SectionType *type, const char *name
         }
 
     AUTO_FREE char *copy = strdup(name);
-    SectionConfig *section = copy ? APPEND(config->sections, config->n_sections) : NULL;
+    AUTO_FREE void *own = type->own_size > 0 ? calloc(1, type->own_size) : NULL;
+    bool allocated = copy && (own || type->own_size == 0);
+    SectionConfig *section = allocated ? APPEND(config->sections, config->n_sections) : NULL;
     if (!section)
         return -ENOMEM;
     *section = (SectionConfig){
-        .type = type, .name = TAKE_PTR(copy), .origin = origin, .rotate = type->rotate};
+        .type = type, .name = TAKE_PTR(copy), .origin = origin, .own = TAKE_PTR(own)};
     *ret = section;
     return options_init(SCOPE_SECTION, section);
 }
@@ -109,38 +111,47 @@ static int enter_section(Parser *parser, const char *header) {
     return refuse(parser->error, "unknown section [%s]%s", header, spelling_hint(&spelling));
 }
 
-static const Option *find_anywhere(const char *key) {
-    for (Scope scope = SCOPE_DAEMON; scope <= SCOPE_SECTION; scope++) {
-        const Option *option = option_find(scope, key);
+static const Option *find_in_any_section(const Parser *parser, const char *key) {
+    const Option *option = option_find(SCOPE_SECTION, NULL, key);
 
-        if (option)
-            return option;
-    }
-    return NULL;
+    for (const SectionType *const *type = parser->types; !option && *type; type++)
+        option = option_find(SCOPE_SECTION, *type, key);
+    return option;
+}
+
+static const Option *find_anywhere(const Parser *parser, const char *key) {
+    const Option *option = option_find(SCOPE_DAEMON, NULL, key);
+
+    if (!option)
+        option = option_find(SCOPE_HTTP, NULL, key);
+    return option ? option : find_in_any_section(parser, key);
+}
+
+/* NULL in [daemon] and [http]. */
+static const SectionType *current_type(const Parser *parser) {
+    return parser->scope == SCOPE_SECTION ? ((const SectionConfig *)parser->object)->type : NULL;
 }
 
 static bool belongs_here(const Parser *parser, const Option *option) {
-    const SectionConfig *section = parser->object;
-
     return option->scope == parser->scope &&
-           (option->scope != SCOPE_SECTION || option_applies(option, section->type));
+           (option->scope != SCOPE_SECTION || option_applies(option, current_type(parser)));
 }
 
 static int refuse_key(const Parser *parser, const char *key) {
     static const char *const homes[] = {[SCOPE_DAEMON] = "[daemon]",
                                         [SCOPE_HTTP] = "[http]",
                                         [SCOPE_SECTION] = "a collector's section"};
-    const SectionConfig *section = parser->object;
-    const Option *elsewhere = find_anywhere(key);
+    const SectionType *type = current_type(parser);
+    const Option *elsewhere = find_anywhere(parser, key);
     const char *suffix = strchr(key, '.');
     Spelling spelling = {.word = key};
 
-    if (parser->scope == SCOPE_SECTION && option_find(SCOPE_SECTION, key))
-        return refuse(parser->error, "[%s] does not take '%s'", section->type->name, key);
+    if (type && find_in_any_section(parser, key))
+        return refuse(parser->error, "[%s] does not take '%s'", type->name, key);
     if (elsewhere)
         return refuse(parser->error, "'%s' belongs in %s", key, homes[elsewhere->scope]);
 
-    FOREACH(option, options, n_options) {
+    OPTIONS_FOREACH(option, type) {
         char candidate[KEY_MAX + 32];
 
         if (!belongs_here(parser, option))
@@ -154,7 +165,7 @@ static int refuse_key(const Parser *parser, const char *key) {
     return refuse(parser->error, "unknown key '%s'%s", key, spelling_hint(&spelling));
 }
 
-static bool continues_list(const Line *line) {
+static bool continues_list(const Parser *parser, const Line *line) {
     size_t length = strcspn(line->text, "=: \t");
     char key[KEY_MAX + 1];
 
@@ -168,7 +179,8 @@ static bool continues_list(const Line *line) {
     (void)snprintf(key, sizeof(key), "%.*s", (int)length, line->text);
     lowercase(key);
     /* A key with a colon, or with no separator, is then refused and not taken for an item. */
-    return !find_anywhere(key) || line->text[length + strspn(line->text + length, " \t")] == ',';
+    return !find_anywhere(parser, key) ||
+           line->text[length + strspn(line->text + length, " \t")] == ',';
 }
 
 static int set_key(Parser *parser, const Line *line, const char *name) {
@@ -186,13 +198,13 @@ static int set_key(Parser *parser, const Line *line, const char *name) {
         return refuse_at(parser->error, parser->origin, "'%s' comes before the first [section]",
                          name);
 
-    const Option *option = option_find(parser->scope, key);
+    const Option *option = option_find(parser->scope, current_type(parser), key);
     if (!option || !belongs_here(parser, option))
         return error_at(parser->error, parser->origin, refuse_key(parser, key));
 
     buffer_puts(&value, separator + 1);
     while (option->type == OPTION_LIST && parser->next < parser->n_lines &&
-           continues_list(&parser->lines[parser->next]))
+           continues_list(parser, &parser->lines[parser->next]))
         buffer_printf(&value, "\n%s", parser->lines[parser->next++].text);
     if (!buffer_text(&value))
         return -ENOMEM;
@@ -230,7 +242,8 @@ static int check_head(const char *text, Error *error) {
 static char *give_line(char *buffer, int size, void *userdata) {
     Parser *parser = userdata;
 
-    if (TAKE(parser->probe_due, false)) {
+    if (parser->probe_due) {
+        parser->probe_due = false;
         (void)snprintf(buffer, (size_t)size, HEADER_PROBE);
         return buffer;
     }

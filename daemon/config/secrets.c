@@ -16,7 +16,7 @@ static const char *const keys[N_SECRETS] = {[SECRET_CERT] = "cert_file",
                                             [SECRET_TOKEN] = "bearer_token_file"};
 
 static Origin origin_of(const Config *config, Secret secret) {
-    return config->written[option_find(SCOPE_HTTP, keys[secret]) - options];
+    return config_key_origin(config, SCOPE_HTTP, keys[secret]);
 }
 
 int secrets_check_keys(const Config *config, Error *error) {

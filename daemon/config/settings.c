@@ -42,6 +42,7 @@ void config_unref(Config *config) {
         return;
     FOREACH(section, config->sections, config->n_sections) {
         options_done(SCOPE_SECTION, section);
+        free(section->own);
         free(section->name);
     }
     free(config->sections);

@@ -47,11 +47,12 @@ typedef enum Per {
     PER_THREAD,
 } Per;
 
-/* What a [COLLECTOR] section is called, and the keys it takes beside the universal ones. */
+/* What a [COLLECTOR] section is called, and the keys that it takes beside the universal ones. */
 typedef struct SectionType {
     const char *name;
-    const char *const *keys;
-    usec_t rotate; /* its default, if it takes the key */
+    const char *const *keys;          /* of the common option table */
+    const struct Option *own_options; /* see OWN_OPTION(); a NULL key ends them */
+    size_t own_size;                  /* of the settings that these fill in */
 } SectionType;
 
 #define OPTIONS_MAX 48
@@ -74,10 +75,7 @@ typedef struct SectionConfig {
     List peaks;
     usec_t peak_window;
     List derived;
-    List sets;
-    List domains;
-    usec_t rotate; /* 0: off */
-    uint64_t reserve_rmids;
+    void *own; /* its collector's own settings; see SectionType */
 } SectionConfig;
 
 typedef enum Secret {

@@ -6,7 +6,8 @@
 
 size_t layout_size(SnapshotHeader header) {
     return sizeof(header) + header.n_families * sizeof(SnapshotFamily) +
-           header.n_series * (sizeof(SnapshotSeries) + sizeof(SnapshotValue)) + header.strings_size;
+           header.n_values * sizeof(SnapshotValue) +
+           ((size_t)header.n_series + header.n_label_sets) * sizeof(uint32_t) + header.strings_size;
 }
 
 int layout_map(int fd, bool writable, Layout *ret) {
@@ -24,9 +25,10 @@ int layout_map(int fd, bool writable, Layout *ret) {
         return -errno;
 
     layout.families = (void *)((SnapshotHeader *)layout.memory + 1);
-    layout.series = (void *)(layout.families + layout.header.n_families);
-    layout.values = (void *)(layout.series + layout.header.n_series);
-    layout.strings = (void *)(layout.values + layout.header.n_series);
+    layout.values = (void *)(layout.families + layout.header.n_families);
+    layout.series = (void *)(layout.values + layout.header.n_values);
+    layout.label_sets = layout.series + layout.header.n_series;
+    layout.strings = (void *)(layout.label_sets + layout.header.n_label_sets);
     *ret = layout;
     return 0;
 }

@@ -5,23 +5,31 @@
 
 /* What the sampler shows to the web process: a flat, read-only file.
  *
- *     SnapshotHeader, SnapshotFamily[], SnapshotSeries[], SnapshotValue[], strings
+ *     SnapshotHeader, SnapshotFamily[], SnapshotValue[], series[], label_sets[], strings
  *
  * Only the values change. When a series comes or goes, there is a new file. A text is an offset
- * into the strings; offset 0 is the empty one. */
+ * into the strings, and is valid UTF-8; offset 0 is the empty one. */
 
 typedef enum MetricType {
     METRIC_COUNTER,
     METRIC_GAUGE,
-    METRIC_AGE,       /* a gauge of the seconds since the time that its value holds */
-    METRIC_HISTOGRAM, /* each of its series has a HistogramPart before its labels */
+    METRIC_AGE, /* a gauge of the seconds since the time that its value holds */
+    METRIC_HISTOGRAM,
 } MetricType;
 
-typedef enum HistogramPart {
-    PART_BUCKET = 'b',
-    PART_SUM = 's',
-    PART_COUNT = 'c',
-} HistogramPart;
+#define BUCKETS_MAX 64
+
+/* The upper bounds of a histogram's buckets: `first`, then each `factor` times the one before. The
+ * last of the `n` buckets has no bound. */
+typedef struct Buckets {
+    double first;
+    uint32_t factor, n;
+} Buckets;
+
+/* A histogram has the cumulative count of each bucket, then its sum and its count. */
+static inline size_t values_per_series(Buckets buckets) {
+    return buckets.n > 0 ? buckets.n + 2 : 1;
+}
 
 static inline const char *metric_type_name(MetricType type) {
     return type == METRIC_COUNTER ? "counter" : type == METRIC_HISTOGRAM ? "histogram" : "gauge";
@@ -32,8 +40,7 @@ static inline const char *metric_suffix(MetricType type) {
 }
 
 typedef struct SnapshotHeader {
-    uint32_t n_families;
-    uint32_t n_series;
+    uint32_t n_families, n_values, n_series, n_label_sets;
     uint64_t strings_size;
     uint32_t sections; /* the configured sections' names, in a row that an empty text ends */
     uint32_t padding;
@@ -49,13 +56,9 @@ typedef struct SnapshotFamily {
     uint32_t type;
     uint32_t first_series;
     uint32_t n_series;
-    uint32_t padding;
+    uint32_t first_value;
+    Buckets buckets; /* all 0 unless it is a histogram */
 } SnapshotFamily;
-
-typedef struct SnapshotSeries {
-    uint32_t labels; /* see labels_add() */
-    uint32_t labels_length;
-} SnapshotSeries;
 
 typedef enum ValueKind {
     VALUE_ABSENT,
@@ -79,8 +82,9 @@ typedef struct Layout {
     size_t size;
     SnapshotHeader header;
     SnapshotFamily *families;
-    SnapshotSeries *series;
     SnapshotValue *values;
+    uint32_t *series;     /* for each, the number of its label set */
+    uint32_t *label_sets; /* for each, a row of names and values that an empty name ends */
     char *strings;
 } Layout;
 

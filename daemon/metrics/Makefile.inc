@@ -1,8 +1,12 @@
 libpmud_a_SOURCES += \
 	%D%/accumulator.c %D%/accumulator.h \
+	%D%/analysis.c %D%/analysis.h \
 	%D%/derived.c %D%/derived.h \
 	%D%/expression.c %D%/expression.h \
+	%D%/labels.c %D%/labels.h \
 	%D%/naming.c %D%/naming.h \
 	%D%/peaks.c %D%/peaks.h \
 	%D%/publish.c %D%/publish.h \
+	%D%/samples.c %D%/samples.h \
+	%D%/series.c %D%/series.h \
 	%D%/store.c %D%/store.h

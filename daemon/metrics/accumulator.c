@@ -1,102 +1,217 @@
 /* SPDX-License-Identifier: MIT */
 #include "metrics/accumulator.h"
 
+#include <assert.h>
+
 /* A count from less than this time, and less than this share of its interval, is mostly noise. */
 #define LEAST_RUNNING_NS UINT64_C(1000000)
 #define LEAST_SHARE 100
 
-#define TWO_TO_THE_32 4294967296.0L
-#define TWO_TO_THE_64 18446744073709551616.0L
+static uint64_t add_saturating(uint64_t a, uint64_t b) {
+    return a + b < a ? UINT64_MAX : a + b;
+}
 
-uint64_t counter_delta(uint64_t before, uint64_t after, OnDecrease rule) {
+static bool has_fallen(uint64_t before, uint64_t after) {
     bool wrapped = after - before < UINT64_C(1) << 62;
 
-    if (after >= before || wrapped)
+    return after < before && !wrapped;
+}
+
+uint64_t counter_delta(uint64_t before, uint64_t after, OnDecrease rule) {
+    if (!has_fallen(before, after))
         return after - before;
     return rule == DECREASE_RESTARTS ? after : 0;
 }
 
-static Reading advance(Accumulator *accumulator, Reading reading, OnDecrease rule) {
-    Reading delta = {
-        .value = counter_delta(accumulator->last.value, reading.value, rule),
-        .enabled = counter_delta(accumulator->last.enabled, reading.enabled, DECREASE_REBASES),
-        .running = counter_delta(accumulator->last.running, reading.running, DECREASE_REBASES),
-    };
+/* Counts were lost, so the current interval has no rate. */
+static void interrupt(const Accumulator *accumulator) {
+    const Part *part;
 
-    delta.running = MIN(delta.running, delta.enabled);
-    accumulator->last = reading;
-    accumulator->total.enabled = add_saturating(accumulator->total.enabled, delta.enabled);
-    accumulator->total.running = add_saturating(accumulator->total.running, delta.running);
-    return delta;
+    LIST_FOREACH(part, &accumulator->parts, link)
+        if (part->series && accumulator->measured && !accumulator->gauge)
+            series_interrupt(part->series);
 }
 
-void accumulator_exact(Accumulator *accumulator, Reading reading, OnDecrease rule) {
-    accumulator->total.value =
-        add_saturating(accumulator->total.value, advance(accumulator, reading, rule).value);
+static void rebase(Accumulator *accumulator, const Sample *sample) {
+    accumulator->last = sample->reading;
+    accumulator->identity = sample->identity;
+    accumulator->has_baseline = true;
+}
+
+/* Returns what has happened since the last reading. */
+static Reading advance(Accumulator *accumulator, const Sample *sample) {
+    Reading before = accumulator->last, after = sample->reading;
+    bool comparable = accumulator->has_baseline && accumulator->identity == sample->identity;
+    bool fallen = comparable && has_fallen(before.value, after.value);
+
+    rebase(accumulator, sample);
+    if (!comparable || (fallen && sample->on_decrease == DECREASE_REBASES))
+        interrupt(accumulator);
+    if (!comparable)
+        return (Reading){0};
+    if (fallen && sample->on_decrease == DECREASE_PASSES)
+        accumulator->last.value = before.value;
+
+    return (Reading){counter_delta(before.value, after.value, sample->on_decrease),
+                     counter_delta(before.enabled, after.enabled, DECREASE_REBASES),
+                     counter_delta(before.running, after.running, DECREASE_REBASES)};
 }
 
 /* Only the estimated part goes through floating point; what was counted stays exact. */
 static uint64_t estimate_missed(Reading interval, uint32_t *fraction) {
     long double share =
         (long double)(interval.enabled - interval.running) / (long double)interval.running;
-    long double missed =
-        (long double)interval.value * share + (long double)*fraction / TWO_TO_THE_32;
+    long double missed = (long double)interval.value * share + (long double)*fraction / 0x1p32L;
 
-    if (missed >= TWO_TO_THE_64)
+    if (missed >= 0x1p64L)
         return UINT64_MAX;
-
     uint64_t whole = (uint64_t)missed;
-    *fraction = (uint32_t)((missed - (long double)whole) * TWO_TO_THE_32);
+    *fraction = (uint32_t)((missed - (long double)whole) * 0x1p32L);
     return whole;
 }
 
-static bool is_too_short(Reading interval, uint64_t least_running) {
-    return interval.running < MIN(least_running, interval.enabled - interval.running) ||
+static bool is_too_short(Reading interval, usec_t time_slice) {
+    return interval.running < MIN(time_slice * 1000 / 2, interval.enabled - interval.running) ||
            (interval.running < LEAST_RUNNING_NS &&
             interval.running <= interval.enabled / LEAST_SHARE);
 }
 
-void accumulator_scaled(Accumulator *accumulator, Reading reading, OnDecrease rule) {
-    Reading delta = advance(accumulator, reading, rule);
-    Reading interval = {
-        .value = add_saturating(accumulator->unscaled.value, delta.value),
-        .enabled = add_saturating(accumulator->unscaled.enabled, delta.enabled),
-        .running = add_saturating(accumulator->unscaled.running, delta.running),
-    };
+/* Returns the count to add, scaled by enabled over running time. An interval in which the counter
+ * hardly ran adds nothing, and the next one in which it does makes up for it. */
+static uint64_t scale(Accumulator *accumulator, Reading delta, const Sample *sample) {
+    Reading interval = {add_saturating(accumulator->unscaled.value, delta.value),
+                        add_saturating(accumulator->unscaled.enabled, delta.enabled),
+                        add_saturating(accumulator->unscaled.running, delta.running)};
 
-    if (interval.running < interval.enabled) {
-        if (is_too_short(interval, accumulator->least_running)) {
-            accumulator->unscaled = interval;
-            return;
+    accumulator->unscaled = (Reading){0};
+    if (interval.running >= interval.enabled || sample->kind == SAMPLE_UNCOUNTED)
+        return interval.value;
+    if (!is_too_short(interval, sample->time_slice))
+        return add_saturating(interval.value, estimate_missed(interval, &accumulator->fraction));
+    accumulator->unscaled = interval;
+    return 0;
+}
+
+static void add_time(Series *series, uint64_t nanoseconds) {
+    series->total = add_saturating(series->total, nanoseconds);
+    series_show(series, true);
+}
+
+static void add_to_parts(Accumulator *accumulator, Reading delta, const Sample *sample) {
+    uint64_t level = accumulator->gauge ? sample->reading.value : 0;
+    const Part *part;
+
+    delta.running = MIN(delta.running, delta.enabled);
+    if (accumulator->gauge && sample->kind != SAMPLE_READING)
+        level = accumulator->level;
+    if (accumulator->gauge)
+        delta.value = 0;
+    else if (accumulator->scaled)
+        delta.value = scale(accumulator, delta, sample);
+    uint32_t held_back = (uint32_t)(MIN(accumulator->unscaled.enabled / 1000, HOUR) / MSEC);
+
+    LIST_FOREACH(part, &accumulator->parts, link) {
+        Series *series = part->series;
+
+        if (part->enabled) {
+            add_time(part->enabled, delta.enabled);
+            add_time(part->running, delta.running);
         }
-        interval.value =
-            add_saturating(interval.value, estimate_missed(interval, &accumulator->fraction));
+        if (!series)
+            continue;
+        series->total = add_saturating(series->total, delta.value) + level - accumulator->level;
+        series->enabled += delta.enabled;
+        series->running += delta.running;
+        series->held_back += held_back - accumulator->held_back;
     }
-    accumulator->total.value = add_saturating(accumulator->total.value, interval.value);
-    accumulator->unscaled = (Reading){0};
+    accumulator->level = level;
+    accumulator->held_back = held_back;
 }
 
-void accumulator_wait(Accumulator *accumulator, uint64_t nanoseconds) {
-    accumulator->total.enabled = add_saturating(accumulator->total.enabled, nanoseconds);
-    accumulator->unscaled.enabled = add_saturating(accumulator->unscaled.enabled, nanoseconds);
+/* A reading without any enabled time is of a file, or of a workload that has not run. Both are
+ * measurements. */
+static void note_measurement(Accumulator *accumulator, const Sample *sample) {
+    bool ran = sample->reading.running > 0 && accumulator->unscaled.enabled == 0;
+    bool timeless = sample->kind == SAMPLE_READING && sample->reading.enabled == 0;
+
+    if (sample->kind == SAMPLE_UNCOUNTED)
+        return;
+    accumulator->has_run |= ran;
+    accumulator->measured |= ran || timeless;
 }
 
-void accumulator_write_off(Accumulator *accumulator) {
-    accumulator->total.value =
-        add_saturating(accumulator->total.value, accumulator->unscaled.value);
-    accumulator->unscaled = (Reading){0};
+static PartState state_after(const Accumulator *accumulator, const Sample *sample) {
+    if (sample->failed)
+        return PART_FAILED;
+    if (!accumulator->measured)
+        return PART_PENDING;
+    return sample->kind == SAMPLE_MISSED ? PART_STALE : PART_MEASURED;
 }
 
-void accumulator_restart(Accumulator *accumulator) {
-    accumulator->last = (Reading){0};
+static void count_part(Series *series, PartState state) {
+    series->parts[state]++;
+    if (state == PART_FAILED) {
+        series->shown = false;
+        series_interrupt(series);
+    }
 }
 
-uint64_t rescale_total(uint64_t total, double old_scale, double new_scale) {
-    long double exact = (long double)total * old_scale / new_scale;
+static void set_state(Accumulator *accumulator, PartState state) {
+    const Part *part;
 
-    if (total == 0 || old_scale == new_scale)
-        return total;
-    /* A little up, past any rounding between here and the scrape. */
-    exact = exact * (1 + 1e-15L) + 1;
-    return exact >= TWO_TO_THE_64 ? UINT64_MAX : (uint64_t)exact;
+    if (state == accumulator->state)
+        return;
+    LIST_FOREACH(part, &accumulator->parts, link)
+        if (part->series) {
+            part->series->parts[accumulator->state]--;
+            count_part(part->series, state);
+        }
+    accumulator->state = state;
+}
+
+void accumulator_add(Accumulator *accumulator, const Sample *sample) {
+    if (sample->kind == SAMPLE_BASELINE) {
+        if (accumulator->state == PART_STALE)
+            interrupt(accumulator);
+        rebase(accumulator, sample);
+    } else if (sample->kind != SAMPLE_MISSED) {
+        bool absolute = sample->kind == SAMPLE_READING;
+
+        add_to_parts(accumulator, absolute ? advance(accumulator, sample) : sample->reading,
+                     sample);
+        note_measurement(accumulator, sample);
+    }
+    set_state(accumulator, state_after(accumulator, sample));
+}
+
+void part_connect(Part *part, Accumulator *accumulator) {
+    Series *series = part->series;
+
+    assert(!part->accumulator);
+    part->accumulator = accumulator;
+    LIST_INSERT_HEAD(&accumulator->parts, part, link);
+    if (!series)
+        return;
+    assert(series->type == (accumulator->gauge ? METRIC_GAUGE : METRIC_COUNTER));
+    series->total += accumulator->level;
+    series->held_back += accumulator->held_back;
+    count_part(series, accumulator->state);
+}
+
+void part_disconnect(Part *part) {
+    const Accumulator *accumulator = TAKE_PTR(part->accumulator);
+    Series *series = part->series;
+
+    if (!accumulator)
+        return;
+    LIST_REMOVE(part, link);
+    if (!series)
+        return;
+    /* A total is still shown after its last part has gone, but a level is not. */
+    (void)series_is_shown(series);
+    series->total -= accumulator->level;
+    series->held_back -= accumulator->held_back;
+    series->parts[accumulator->state]--;
+    if (accumulator->gauge && series->parts[PART_MEASURED] + series->parts[PART_STALE] == 0)
+        series_show(series, false);
 }

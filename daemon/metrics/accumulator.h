@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "base/macro.h"
+#include "metrics/series.h"
 
-/* The arithmetic that turns a counter's readings into a total that never decreases. Pure. */
+/* Turns the samples of one counter into totals that never decrease. Wraps, restarts, scaling and
+ * gaps are decided here, for every kind of source, and nothing else adds to a total. */
 
-/* Times are in nanoseconds. */
+/* Times are in nanoseconds. They are 0 if the counter has none. */
 typedef struct Reading {
     uint64_t value;
     uint64_t enabled;
@@ -16,37 +17,62 @@ typedef struct Reading {
 typedef enum OnDecrease {
     DECREASE_REBASES,  /* nothing is known of the interval, so it adds nothing */
     DECREASE_RESTARTS, /* the counter began again at 0 */
+    DECREASE_PASSES,   /* it will be back, so the higher value stands */
 } OnDecrease;
 
+typedef enum SampleKind {
+    SAMPLE_READING,   /* the counter as it stands; the first is only a baseline */
+    SAMPLE_BASELINE,  /* where it stands after a restart, which adds nothing */
+    SAMPLE_INCREMENT, /* what happened since the last sample; time without running is a wait */
+    SAMPLE_UNCOUNTED, /* an increment, after which no missed time is made up for any more */
+    SAMPLE_MISSED,    /* the counter could not be read this time */
+} SampleKind;
+
+/* What a source has found out about one counter. */
+typedef struct Sample {
+    SampleKind kind;
+    Reading reading;
+    bool failed; /* its series are hidden until a sample comes that has not failed */
+    OnDecrease on_decrease;
+    uint64_t identity; /* of the counter; readings of different ones are not compared */
+    usec_t time_slice; /* if pmud rotates the counter: no wait is estimated from under half of it */
+} Sample;
+
+typedef struct Accumulator Accumulator;
+
+/* Makes an accumulator a part of a series. It borrows the series, and must not move while it is
+ * connected. */
+typedef struct Part {
+    Series *series;            /* NULL to feed only the times */
+    Series *enabled, *running; /* both or neither; they may be set at any time */
+    Accumulator *accumulator;  /* NULL while it is not connected */
+    LIST_ENTRY(Part) link;
+} Part;
+
+/* Start from {0} and the first two fields. Others may read the rest, but not change it. */
+struct Accumulator {
+    bool scaled; /* its counter can be multiplexed, and the time that it misses is estimated */
+    bool gauge;  /* its latest value stands for itself */
+    bool has_baseline;
+    bool measured; /* what it has added means something, even if that is 0 */
+    bool has_run;  /* it has been measured while its counter was running */
+    PartState state;
+    LIST_HEAD(, Part) parts;
+    Reading last;
+    Reading unscaled;  /* counted, but in too little of its interval yet to scale from */
+    uint32_t fraction; /* of a count, in 2^-32, so that rare events are not rounded away */
+    uint32_t held_back;
+    uint64_t level; /* of a gauge */
+    uint64_t identity;
+};
+
+void accumulator_add(Accumulator *accumulator, const Sample *sample);
+
+/* A part gets what is counted from now on, or a gauge's value. */
+void part_connect(Part *part, Accumulator *accumulator);
+
+/* Does nothing if it is not connected. */
+void part_disconnect(Part *part);
+
+/* What a counter has counted between two readings. */
 uint64_t counter_delta(uint64_t before, uint64_t after, OnDecrease rule);
-
-static inline uint64_t add_saturating(uint64_t a, uint64_t b) {
-    return a + b < a ? UINT64_MAX : a + b;
-}
-
-/* Start from {0}. */
-typedef struct Accumulator {
-    Reading total;          /* the value is scaled; all three only grow */
-    Reading last;           /* as the counter last read */
-    Reading unscaled;       /* measured, but too little of its interval yet to scale from */
-    uint32_t fraction;      /* of a count, in 2^-32, so that rare events are not rounded away */
-    uint64_t least_running; /* a longer gap is not estimated from less than this; may be 0 */
-} Accumulator;
-
-/* Adds an interval of a counter that never has to share hardware: its value is exact. */
-void accumulator_exact(Accumulator *accumulator, Reading reading, OnDecrease rule);
-
-/* Adds an interval, scaled by its enabled over its running time. An interval in which the counter
- * did not run, or hardly, adds no value; the next one in which it does makes up for it. */
-void accumulator_scaled(Accumulator *accumulator, Reading reading, OnDecrease rule);
-
-/* Adds time in which the counter was wanted but not open, for accumulator_scaled() to make up for.
- */
-void accumulator_wait(Accumulator *accumulator, uint64_t nanoseconds);
-/* The time that has been missed so far is never made up for. */
-void accumulator_write_off(Accumulator *accumulator);
-/* The counter was opened anew, and reads from 0. */
-void accumulator_restart(Accumulator *accumulator);
-
-/* The total that keeps total x scale from falling when a series changes its scale. */
-uint64_t rescale_total(uint64_t total, double old_scale, double new_scale);

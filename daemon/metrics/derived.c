@@ -7,157 +7,161 @@
 #include "metrics/naming.h"
 
 struct DerivedSeries {
-    Input output;
-    IndexKey key;
-    char *labels;
-    const Series *inputs[];
+    Series *output;
+    LIST_ENTRY(DerivedSeries) link;
+    Series *inputs[]; /* for each of the expression's; NULL where there is none */
 };
 
-static void free_series(DerivedSeries **series, size_t n) {
-    FOREACH(one, series, n) {
-        input_detach(&(*one)->output);
-        free((*one)->labels);
-        free(*one);
-    }
+static size_t n_inputs(const Derived *derived) {
+    return derived->expression.inputs.n;
+}
+
+int derived_init(Derived *derived, const Item *item, MetricOwner *owner) {
+    derived->owner = owner;
+    derived->name = metric_name(owner->section, item->name, NULL);
+    derived->help = format_text("%s, over the last interval.", item->text);
+    derived->event = strdup(item->name);
+    derived->metric = (Metric){derived->name, METRIC_GAUGE, derived->help, .event = derived->event};
+    if (!derived->name || !derived->help || !derived->event ||
+        expression_parse(item->text, &derived->expression, &(Error){0}) < 0)
+        return -ENOMEM;
+    derived->inputs = calloc(n_inputs(derived), sizeof(Input *));
+    return derived->inputs ? 0 : -ENOMEM;
+}
+
+static void derived_series_free(DerivedSeries *series) {
+    LIST_REMOVE(series, link);
+    series->output->analysis = NULL;
+    series_release(&series->output);
     free(series);
 }
 
-static const Series *first_attached(const Family *family) {
-    const Series *series;
-
-    TAILQ_FOREACH(series, &family->series, link)
-        if (series_is_attached(series))
-            break;
-    return series;
-}
-
-static bool same_label(Label a, Label b) {
-    return a.length == b.length && (a.length == 0 || memcmp(a.text, b.text, a.length) == 0);
-}
-
-/* A label such as a counter's set only tells the events apart: it has one value in each input, and
- * not the same in all. It would keep their series from ever meeting. */
-static bool only_tells_inputs_apart(Label label, Family *const *inputs, size_t n) {
-    bool differs = false;
-
-    FOREACH(family, inputs, label_kind(label) == LABEL_DEVICE ? n : 0) {
-        Label first = *family ? labels_find(first_attached(*family)->labels, label) : label;
-        const Series *series;
-
-        differs |= !same_label(first, label);
-        for (series = *family ? TAILQ_FIRST(&(*family)->series) : NULL; series;
-             series = TAILQ_NEXT(series, link))
-            if (series_is_attached(series) &&
-                !same_label(labels_find(series->labels, label), first))
-                return false;
-    }
-    return differs;
-}
-
-static int add_input(Derived *derived, Index *index, size_t input, const Series *series,
-                     const char *dropped) {
-    size_t n_inputs = derived->expression.inputs.n;
-    AUTO_BUFFER Buffer labels = {0};
-    Label label;
-
-    for (const char *rest = series->labels; labels_next(&rest, &label);)
-        if (labels_find(dropped, label).length == 0)
-            labels_copy(&labels, label);
-    if (!buffer_text(&labels))
-        return -ENOMEM;
-
-    DerivedSeries *joined = INDEX_FIND(index, labels.data, DerivedSeries, key);
-    if (!joined) {
-        AUTO_FREE DerivedSeries *fresh =
-            calloc(1, sizeof(DerivedSeries) + n_inputs * sizeof(Series *));
-        DerivedSeries **slot = fresh ? APPEND(derived->series, derived->n_series) : NULL;
-
-        if (!slot)
-            return -ENOMEM;
-        joined = *slot = TAKE_PTR(fresh);
-        joined->key.text = joined->labels = buffer_take(&labels);
-        if (!joined->labels || index_add(index, &joined->key) < 0)
-            return -ENOMEM;
-    }
-    joined->inputs[input] = series;
-    return 0;
-}
-
-static int join(Derived *derived, Family *const *inputs) {
-    size_t n = derived->expression.inputs.n;
-    CLEANUP(index_done) Index index = {0};
-    AUTO_BUFFER Buffer dropped = {0};
-    const Series *series;
-    Label label;
-
-    FOREACH(family, inputs, n)
-        for (const char *rest = *family ? first_attached(*family)->labels : "";
-             labels_next(&rest, &label);)
-            if (only_tells_inputs_apart(label, inputs, n))
-                labels_copy(&dropped, label);
-
-    int r = buffer_text(&dropped) ? 0 : -ENOMEM;
-    for (size_t i = 0; i < n; i++) {
-        if (!inputs[i])
-            continue;
-        derived->clock = inputs[i]->owner;
-        TAILQ_FOREACH(series, &inputs[i]->series, link)
-            if (r >= 0 && series_is_attached(series))
-                r = add_input(derived, &index, i, series, dropped.data);
-    }
-    return r;
-}
-
-int derived_bind(Derived *derived, Family *const *inputs, Store *store, MetricOwner *owner) {
-    AUTO_FREE char *name = metric_name(owner->section, derived->item->name, NULL);
-    AUTO_FREE char *help = format_text("%s, over the last interval.", derived->item->text);
-    Metric metric = {name,           METRIC_GAUGE,     help, .event = derived->item->name,
-                     .owner = owner, .transient = true};
-    DerivedSeries **old = TAKE_PTR(derived->series);
-    size_t n_old = TAKE(derived->n_series, 0);
-
-    int r = name && help ? join(derived, inputs) : -ENOMEM;
-    for (size_t i = 0; r >= 0 && i < derived->n_series; i++)
-        r = input_attach(&derived->series[i]->output, store, &metric, derived->series[i]->labels);
-    free_series(old, n_old);
-    return r;
-}
-
-/* A counter that waits for its turn has no count for one interval, and that of several in another.
- */
-static double value_of(const Series *series, double seconds) {
-    if (!series || !series->shown)
-        return NAN;
-    if (series->family->type != METRIC_COUNTER)
-        return (double)series->total.value * series->scale;
-    return series->coverage == 0 || !series->timely ? NAN : series->rate * seconds;
-}
-
-void derived_evaluate(const Derived *derived) {
-    const Strings *names = &derived->expression.inputs;
-    double values[EXPRESSION_STEPS_MAX];
-
-    FOREACH(slot, derived->series, derived->n_series) {
-        double seconds =
-            derived->clock->ticks < 2 ? NAN : (double)derived->clock->interval / SECOND;
-        DerivedSeries *series = *slot;
-        float coverage = 1;
-
-        for (size_t i = 0; i < names->n; i++) {
-            values[i] = streq(names->items[i], SECONDS_INPUT)
-                            ? seconds
-                            : value_of(series->inputs[i], seconds);
-            if (series->inputs[i] && series->inputs[i]->coverage < coverage)
-                coverage = series->inputs[i]->coverage;
-        }
-        input_set_real(&series->output, expression_value(&derived->expression, values));
-        if (series->output.series)
-            series->output.series->coverage = coverage;
+void derived_clear(Derived *derived) {
+    for (DerivedSeries *series = LIST_FIRST(&derived->series), *next; series; series = next) {
+        next = LIST_NEXT(series, link);
+        derived_series_free(series);
     }
 }
 
 void derived_done(Derived *derived) {
-    free_series(derived->series, derived->n_series);
+    derived_clear(derived);
     expression_done(&derived->expression);
-    *derived = (Derived){0};
+    free(derived->inputs);
+    free(derived->name);
+    free(derived->help);
+    free(derived->event);
+}
+
+/* A label such as a counter's set only tells the events apart: it has one value in each input, and
+ * not the same in all. It would keep their series from ever meeting. */
+static bool only_tells_inputs_apart(const Derived *derived, const Label *label) {
+    bool differs = false;
+
+    if (label->role != LABEL_DEVICE)
+        return false;
+    FOREACH(input, derived->inputs, n_inputs(derived)) {
+        if (!*input || !(*input)->first_labels)
+            continue;
+        if (strings_contain(&(*input)->varying, label->name))
+            return false;
+        differs |= !streq(or_empty(labels_find((*input)->first_labels, label->name)), label->value);
+    }
+    return differs;
+}
+
+/* Also puts together the labels that it has, or would have. */
+static DerivedSeries *find_for(const Derived *derived, const Series *input, LabelBuilder *labels) {
+    LABELS_FOREACH(label, series_labels(input))
+        if (!only_tells_inputs_apart(derived, label))
+            labels_add(labels, label->role, label->name, label->value);
+
+    const Series *output = series_find(input->family->store, derived->name, labels->items);
+    return output && output->family->owner == derived->owner && output->type == METRIC_GAUGE
+               ? output->analysis
+               : NULL;
+}
+
+int derived_add_series(Derived *derived, Series *input) {
+    LabelBuilder labels = {0};
+    DerivedSeries *series = find_for(derived, input, &labels);
+
+    if (!series) {
+        AUTO_FREE DerivedSeries *fresh =
+            calloc(1, sizeof(DerivedSeries) + n_inputs(derived) * sizeof(Series *));
+
+        int r = fresh ? series_acquire(input->family->store, derived->owner, &derived->metric,
+                                       labels.items, &fresh->output)
+                      : -ENOMEM;
+        if (r < 0)
+            return r;
+        series = TAKE_PTR(fresh);
+        series->output->analysis = series;
+        LIST_INSERT_HEAD(&derived->series, series, link);
+    }
+    for (size_t i = 0; i < n_inputs(derived); i++)
+        if (derived->inputs[i] && derived->inputs[i]->family == input->family)
+            series->inputs[i] = input;
+    return 0;
+}
+
+void derived_remove_series(Derived *derived, const Series *input) {
+    DerivedSeries *series = find_for(derived, input, &(LabelBuilder){0});
+    bool is_empty = true;
+
+    if (!series)
+        return;
+    FOREACH(slot, series->inputs, n_inputs(derived)) {
+        if (*slot == input)
+            *slot = NULL;
+        is_empty &= !*slot;
+    }
+    series_show(series->output, false);
+    if (is_empty)
+        derived_series_free(series);
+}
+
+/* A counter that waits for its time slice has no count for one interval, and that of several in
+ * another. */
+static double value_of(Series *series, double seconds) {
+    if (!series || !series_is_shown(series))
+        return NAN;
+    if (series->type != METRIC_COUNTER)
+        return (double)series->total * series->scale;
+    return series->coverage == 0 || !series->timely ? NAN : series->rate * seconds;
+}
+
+/* NaN until the source of its inputs has ended a whole interval. */
+static double interval_seconds(const Derived *derived) {
+    const MetricOwner *source = NULL;
+
+    FOREACH(input, derived->inputs, n_inputs(derived))
+        if (*input && (*input)->family)
+            source = (*input)->family->owner;
+    return source && source->ticks >= 2 ? (double)source->interval / SECOND : NAN;
+}
+
+void derived_evaluate(const Derived *derived) {
+    double seconds = interval_seconds(derived), values[EXPRESSION_STEPS_MAX];
+    const DerivedSeries *series;
+
+    LIST_FOREACH(series, &derived->series, link) {
+        float coverage = 1;
+
+        for (size_t i = 0; i < n_inputs(derived); i++) {
+            values[i] = derived->inputs[i] ? value_of(series->inputs[i], seconds) : seconds;
+            if (series->inputs[i] && series->inputs[i]->coverage < coverage)
+                coverage = series->inputs[i]->coverage;
+        }
+        series_set_real(series->output, expression_value(&derived->expression, values));
+        series->output->coverage = coverage;
+    }
+}
+
+void derived_hide_failed(const Derived *derived) {
+    const DerivedSeries *series;
+
+    LIST_FOREACH(series, &derived->series, link)
+        FOREACH(input, series->inputs, n_inputs(derived))
+            if (*input && !series_is_shown(*input))
+                series_show(series->output, false);
 }

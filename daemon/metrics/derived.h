@@ -9,19 +9,48 @@
 
 #define SECONDS_INPUT "seconds"
 
+typedef struct Derived Derived;
 typedef struct DerivedSeries DerivedSeries;
 
-typedef struct Derived {
-    const Item *item;
-    Expression expression;
-    DerivedSeries **series;
-    size_t n_series;
-    const MetricOwner *clock; /* the owner of an input, whose interval it covers */
-} Derived;
+/* An event that peaks or derived values name. */
+typedef struct Input Input;
+struct Input {
+    char *written, *name; /* the latter as metric_name() spells it */
+    bool has_peak;
+    Derived **users;
+    size_t n_users;
 
-/* `inputs` has a family for each of the expression's, or NULL. Until it is bound again, their
- * series must stay as they are. */
-int derived_bind(Derived *derived, Family *const *inputs, Store *store, MetricOwner *owner);
-/* From the inputs' last interval. */
-void derived_evaluate(const Derived *derived);
+    Family *family; /* NULL while no series has this name */
+    Input *next_of_family;
+    Label *first_labels; /* of its first series */
+    Strings varying;     /* the names of the device labels in which later ones have differed */
+    IndexKey key;
+};
+
+/* Start from {0}. */
+struct Derived {
+    Metric metric;
+    char *name, *help, *event;
+    MetricOwner *owner;
+    Expression expression;
+    Input **inputs; /* for each of the expression's; NULL for the seconds */
+    LIST_HEAD(, DerivedSeries) series;
+};
+
+/* Leaves the inputs to the caller. Call derived_done() whatever it returns. */
+int derived_init(Derived *derived, const Item *item, MetricOwner *owner);
 void derived_done(Derived *derived);
+
+/* For a series of one of its inputs. The first may make a series, and the second release one. */
+int derived_add_series(Derived *derived, Series *series);
+void derived_remove_series(Derived *derived, const Series *series);
+
+/* Releases all of its series. That is due when an input's first or varying labels change, since
+ * these decide which series belong together. */
+void derived_clear(Derived *derived);
+
+/* Evaluates it for the last interval. */
+void derived_evaluate(const Derived *derived);
+
+/* Hides the values whose inputs have been hidden since. */
+void derived_hide_failed(const Derived *derived);

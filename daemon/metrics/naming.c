@@ -5,9 +5,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/buffer.h"
 #include "base/text.h"
-
-#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 static void append_words(Buffer *name, const char *text) {
     bool between_words = true;
@@ -17,8 +16,9 @@ static void append_words(Buffer *name, const char *text) {
             between_words = true;
             continue;
         }
-        if (TAKE(between_words, false))
+        if (between_words)
             buffer_putc(name, '_');
+        between_words = false;
         buffer_putc(name, (char)tolower((unsigned char)*text));
     }
 }
@@ -72,84 +72,4 @@ const char *base_unit(const char *unit, double *scale) {
             *scale = whole;
     }
     return unit && unit[0] ? unit : NULL;
-}
-
-static void append_text(Buffer *out, const char *text, bool in_quotes) {
-    while (*text) {
-        size_t length = utf8_length(text);
-
-        if (length == 0 || startswith(text, REPLACEMENT_CHARACTER)) {
-            buffer_printf(out, REPLACEMENT_CHARACTER "%02x", (unsigned char)*text++);
-        } else if (in_quotes && strchr("\\\"\n", *text)) {
-            buffer_printf(out, "\\%c", *text == '\n' ? 'n' : *text);
-            text++;
-        } else {
-            buffer_add(out, text, length);
-            text += length;
-        }
-    }
-}
-
-void append_utf8(Buffer *out, const char *text) {
-    append_text(out, text, false);
-}
-
-void labels_add(Buffer *labels, const char *name, const char *value) {
-    labels_join(labels, name);
-    buffer_puts(labels, "=\"");
-    append_text(labels, value, true);
-    buffer_putc(labels, '"');
-}
-
-void labels_add_number(Buffer *labels, const char *name, long long value) {
-    labels_join(labels, name);
-    buffer_printf(labels, "=\"%lld\"", value);
-}
-
-void labels_join(Buffer *labels, const char *more) {
-    if (!more || !more[0])
-        return;
-    if (labels->length > 0)
-        buffer_putc(labels, ',');
-    buffer_puts(labels, more);
-}
-
-bool labels_next(const char **cursor, Label *ret) {
-    const char *start = *cursor, *end = strchr(start, '=');
-
-    if (!end)
-        return false;
-    *ret = (Label){start, (size_t)(end - start)};
-    for (end += 2; *end != '"'; end++)
-        end += *end == '\\';
-    ret->length = (size_t)(++end - start);
-    *cursor = end + (*end == ',');
-    return true;
-}
-
-Label labels_find(const char *labels, Label like) {
-    for (Label label; labels_next(&labels, &label);)
-        if (label.name_length == like.name_length &&
-            memcmp(label.text, like.text, like.name_length) == 0)
-            return label;
-    return (Label){0};
-}
-
-void labels_copy(Buffer *labels, Label label) {
-    if (labels->length > 0)
-        buffer_putc(labels, ',');
-    buffer_add(labels, label.text, label.length);
-}
-
-LabelKind label_kind(Label label) {
-    static const char *const targets[] = {"cgroup",  "depth",  "pod_uid", "container_id",
-                                          "process", "thread", NULL};
-    static const char *const places[] = {"cpu",  "core",   "numa_node", "socket",
-                                         "chip", "domain", "cache",     NULL};
-    char name[32];
-
-    (void)snprintf(name, sizeof(name), "%.*s", (int)label.name_length, label.text);
-    return in_list(targets, name)  ? LABEL_TARGET
-           : in_list(places, name) ? LABEL_PLACE
-                                   : LABEL_DEVICE;
 }

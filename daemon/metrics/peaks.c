@@ -3,211 +3,164 @@
 
 #include <errno.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "base/text.h"
-#include "metrics/naming.h"
 
 /* 1, 4, ... 4^20, and +Inf. They are the same everywhere, so that hosts add up. */
-#define N_BUCKETS 22
+#define RATE_BUCKETS ((Buckets){1, 4, 22})
+
 /* The window moves in steps of this share of it. */
 #define N_STEPS 60
+
 /* Below this, a count is too much of an estimate. */
 #define LEAST_COVERAGE 0.9F
 
 struct Peak {
-    Input highest;
-    Input buckets[N_BUCKETS], sum, count;
+    Series *highest, *rates;
+    const MetricOwner *source;
+    size_t n_series; /* that feed it */
+    double rate;     /* their sum, while an interval is being ended */
     struct {
         uint64_t step;
         double rate;
     } steps[N_STEPS + 1];
-    const MetricOwner *clock;
-    double rate; /* of the current interval */
-    bool bound, shown;
-    TAILQ_ENTRY(Peak) link;
-    IndexKey key;
-    char text[];
+    LIST_ENTRY(Peak) link;
 };
 
-struct PeakPart {
-    const Series *series;
-    Peak *peak;
-};
-
-static void peak_free(Peaks *peaks, Peak *peak) {
-    input_detach(&peak->highest);
-    FOREACH(bucket, peak->buckets, N_BUCKETS)
-        input_detach(bucket);
-    input_detach(&peak->sum);
-    input_detach(&peak->count);
-    index_remove(&peaks->index, &peak->key);
-    TAILQ_REMOVE(&peaks->list, peak, link);
+static void peak_free(Peak *peak) {
+    LIST_REMOVE(peak, link);
+    if (peak->rates)
+        peak->rates->analysis = NULL;
+    series_release(&peak->highest);
+    series_release(&peak->rates);
     free(peak);
 }
 
-static int attach_part(Input *input, Store *store, const Metric *metric, HistogramPart part,
-                       const char *labels, const char *bound) {
-    AUTO_BUFFER Buffer text = {0};
+DEFINE_CLEANUP(Peak, peak_free)
 
-    labels_join(&text, labels);
-    if (bound)
-        labels_add(&text, "le", bound);
-    AUTO_FREE char *marked = buffer_text(&text) ? format_text("%c%s", part, text.data) : NULL;
-    return input_attach(input, store, metric, marked);
-}
+static int peak_new(Peaks *peaks, const Family *counter, const char *rates_name,
+                    const Label *labels, Peak **ret) {
+    AUTO_FREE char *name = format_text("%s" PEAK_SUFFIX, counter->name);
+    Metric highest = {name, METRIC_GAUGE,
+                      "The highest rate of one interval within the section's peak_window.",
+                      .event = counter->event};
+    Metric rates = {rates_name,
+                    METRIC_HISTOGRAM,
+                    "The rates of all intervals.",
+                    .event = counter->event,
+                    .transient = true,
+                    .buckets = RATE_BUCKETS};
+    CLEANUP(peak_freep) Peak *peak = name ? calloc(1, sizeof(Peak)) : NULL;
 
-static int attach(Peak *peak, const Family *family, const char *labels, MetricOwner *owner) {
-    AUTO_FREE char *gauge = format_text("%s" PEAK_SUFFIX, family->name);
-    AUTO_FREE char *histogram = format_text("%s" RATES_SUFFIX, family->name);
-    Metric metric = {gauge,
-                     METRIC_GAUGE,
-                     "The highest rate of one interval within the section's peak_window.",
-                     .event = family->event,
-                     .owner = owner,
-                     .transient = true};
-
-    int r =
-        gauge && histogram ? input_attach(&peak->highest, family->store, &metric, labels) : -ENOMEM;
-    metric.name = histogram;
-    metric.type = METRIC_HISTOGRAM;
-    metric.help = "The rates of all intervals.";
-    for (unsigned i = 0; r >= 0 && i < N_BUCKETS; i++) {
-        char bound[32] = "+Inf";
-
-        if (i < N_BUCKETS - 1)
-            (void)snprintf(bound, sizeof(bound), "%ju.0", (uintmax_t)1 << (2 * i));
-        r = attach_part(&peak->buckets[i], family->store, &metric, PART_BUCKET, labels, bound);
-    }
+    if (!peak)
+        return -ENOMEM;
+    LIST_INSERT_HEAD(&peaks->list, peak, link);
+    int r = series_acquire(counter->store, peaks->owner, &highest, labels, &peak->highest);
     if (r >= 0)
-        r = attach_part(&peak->sum, family->store, &metric, PART_SUM, labels, NULL);
-    return r < 0 ? r : attach_part(&peak->count, family->store, &metric, PART_COUNT, labels, NULL);
-}
-
-static int bind_series(Peaks *peaks, const Series *series, MetricOwner *owner) {
-    AUTO_BUFFER Buffer labels = {0};
-    Label label;
-
-    for (const char *rest = series->labels; labels_next(&rest, &label);)
-        if (label_kind(label) != LABEL_PLACE && !startswith(label.text, "pmu="))
-            labels_copy(&labels, label);
-    AUTO_FREE char *key =
-        buffer_text(&labels) ? format_text("%s %s", series->family->name, labels.data) : NULL;
-    if (!key)
-        return -ENOMEM;
-
-    Peak *peak = INDEX_FIND(&peaks->index, key, Peak, key);
-    if (!peak) {
-        if (!(peak = calloc(1, sizeof(Peak) + strlen(key) + 1)))
-            return -ENOMEM;
-        peak->key.text = memcpy(peak->text, key, strlen(key));
-        TAILQ_INSERT_TAIL(&peaks->list, peak, link);
-        int r = index_add(&peaks->index, &peak->key);
-        if (r >= 0)
-            r = attach(peak, series->family, labels.data, owner);
-        if (r < 0) {
-            peak_free(peaks, peak);
-            return r;
-        }
-    }
-
-    PeakPart *part = APPEND(peaks->parts, peaks->n_parts);
-    if (!part)
-        return -ENOMEM;
-    *part = (PeakPart){series, peak};
-    peak->bound = true;
-    peak->clock = series->family->owner;
+        r = series_acquire(counter->store, peaks->owner, &rates, labels, &peak->rates);
+    if (r < 0)
+        return r;
+    peak->source = counter->owner;
+    peak->rates->analysis = peak;
+    *ret = TAKE_PTR(peak);
     return 0;
 }
 
-int peaks_bind(Peaks *peaks, Family *const *families, size_t n_families, MetricOwner *owner,
-               usec_t window) {
-    const Series *series;
-    int r = 0;
+int peaks_add_series(Peaks *peaks, Series *series, bool may_create) {
+    const Family *counter = series->family;
+    AUTO_FREE char *name = format_text("%s" RATES_SUFFIX, counter->name);
+    LabelBuilder labels = {0};
 
-    if (peaks->index.n == 0)
-        TAILQ_INIT(&peaks->list);
-    free(TAKE_PTR(peaks->parts));
-    peaks->n_parts = 0;
-    FOREACH(family, families, n_families)
-        TAILQ_FOREACH(series, &(*family)->series, link)
-            if (r >= 0 && series_is_attached(series))
-                r = bind_series(peaks, series, owner);
-    if (r < 0)
-        peaks->n_parts = 0;
+    if (!name)
+        return -ENOMEM;
+    LABELS_FOREACH(label, series_labels(series))
+        if (label->role != LABEL_PLACE && !streq(label->name, "pmu"))
+            labels_add(&labels, label->role, label->name, label->value);
 
-    for (Peak *peak = TAILQ_FIRST(&peaks->list), *next; peak; peak = next) {
-        next = TAILQ_NEXT(peak, link);
-        if (window != peaks->window)
-            memset(peak->steps, 0, sizeof(peak->steps));
-        if (!TAKE(peak->bound, false) || r < 0)
-            peak_free(peaks, peak);
-    }
-    peaks->window = window;
+    const Series *rates = series_find(counter->store, name, labels.items);
+    bool is_ours = rates && rates->family->owner == peaks->owner && rates->type == METRIC_HISTOGRAM;
+    Peak *peak = is_ours ? rates->analysis : NULL;
+
+    int r = peak || !may_create ? 0 : peak_new(peaks, counter, name, labels.items, &peak);
+    if (peak)
+        peak->n_series++;
+    series->analysis = peak;
     return r;
 }
 
-static uint64_t step_at(const Peaks *peaks, usec_t time) {
-    return time / (peaks->window / N_STEPS) + N_STEPS + 1;
+void peaks_remove_series(Series *series) {
+    Peak *peak = TAKE_PTR(series->analysis);
+
+    if (peak && --peak->n_series == 0)
+        peak_free(peak);
 }
 
-static void observe(const Peaks *peaks, Peak *peak, usec_t time) {
-    uint64_t step = step_at(peaks, time);
+void peaks_set_window(Peaks *peaks, usec_t window) {
+    Peak *peak;
+
+    if (window == peaks->window)
+        return;
+    peaks->window = window;
+    LIST_FOREACH(peak, &peaks->list, link)
+        memset(peak->steps, 0, sizeof(peak->steps));
+}
+
+static void observe(Peak *peak, uint64_t step) {
     size_t slot = step % ELEMENTSOF(peak->steps);
 
-    if (TAKE(peak->steps[slot].step, step) != step || peak->rate > peak->steps[slot].rate)
+    if (peak->steps[slot].step != step || peak->rate > peak->steps[slot].rate)
         peak->steps[slot].rate = peak->rate;
-
-    for (unsigned i = 0; i < N_BUCKETS; i++)
-        peak->buckets[i].series->total.value +=
-            i == N_BUCKETS - 1 || peak->rate <= (double)(UINT64_C(1) << (2 * i));
-    peak->count.series->total.value++;
-    input_set_real(&peak->sum, peak->sum.series->real + peak->rate);
+    peak->steps[slot].step = step;
+    series_observe(peak->rates, peak->rate);
 }
 
-void peaks_tick(Peaks *peaks, const MetricOwner *clock) {
+/* NaN if no interval in the window had a rate. */
+static double highest_rate(const Peak *peak, uint64_t step) {
+    double highest = NAN;
+
+    FOREACH(seen, peak->steps, ELEMENTSOF(peak->steps))
+        if (seen->step >= step - N_STEPS && (isnan(highest) || seen->rate > highest))
+            highest = seen->rate;
+    return highest;
+}
+
+void peaks_end_interval(Peaks *peaks, const MetricOwner *source) {
+    Peak *peak;
+
+    if (LIST_EMPTY(&peaks->list))
+        return;
     /* The counters were read at some time within each tick. Where one took longer than the other,
      * the interval may be longer by that much, and is taken to be. */
-    double caution = (double)clock->interval / (double)(clock->interval + clock->uncertainty);
-    Peak *peak;
+    double caution = (double)source->interval / (double)(source->interval + source->uncertainty);
+    /* Steps start beyond a whole window, so that an unused one lies outside it. */
+    uint64_t step = source->last_tick / (peaks->window / N_STEPS) + N_STEPS + 1;
 
-    TAILQ_FOREACH(peak, &peaks->list, link)
+    FOREACH(slot, source->series, source->n_series) {
+        const Series *series = *slot;
+        bool sound = series->coverage >= LEAST_COVERAGE && series->timely;
+
+        if (series->analysis)
+            ((Peak *)series->analysis)->rate += sound ? series->rate * caution : NAN;
+    }
+    LIST_FOREACH(peak, &peaks->list, link) {
+        if (peak->source != source)
+            continue;
+        if (isfinite(peak->rate))
+            observe(peak, step);
         peak->rate = 0;
-    FOREACH(part, peaks->parts, peaks->n_parts) {
-        const Series *series = part->series;
-
-        part->peak->rate +=
-            series->coverage < LEAST_COVERAGE || !series->timely ? NAN : series->rate * caution;
+        series_set_real(peak->highest, highest_rate(peak, step));
+        series_show(peak->rates, series_has_total(peak->rates));
     }
-    TAILQ_FOREACH(peak, &peaks->list, link)
-        if (peak->clock == clock && isfinite(peak->rate))
-            observe(peaks, peak, clock->last_tick);
+    peaks_hide_failed(source);
 }
 
-void peaks_show(Peaks *peaks, usec_t now) {
-    Peak *peak;
+void peaks_hide_failed(const MetricOwner *source) {
+    FOREACH(series, source->series, source->n_series) {
+        const Peak *peak = (*series)->analysis;
 
-    TAILQ_FOREACH(peak, &peaks->list, link)
-        peak->shown = peak->count.series->total.value > 0;
-    FOREACH(part, peaks->parts, peaks->n_parts)
-        part->peak->shown &= part->series->inputs[INPUT_FAILED] == 0;
-
-    TAILQ_FOREACH(peak, &peaks->list, link) {
-        InputState state = peak->shown ? INPUT_MEASURED : INPUT_FAILED;
-        uint64_t oldest = step_at(peaks, now) - N_STEPS;
-        double highest = NAN;
-
-        FOREACH(step, peak->steps, peak->shown ? ELEMENTSOF(peak->steps) : 0)
-            if (step->step >= oldest && !(step->rate <= highest))
-                highest = step->rate;
-        input_set_real(&peak->highest, highest);
-        FOREACH(bucket, peak->buckets, N_BUCKETS)
-            input_set_state(bucket, state);
-        input_set_state(&peak->sum, state);
-        input_set_state(&peak->count, state);
+        if (peak && (*series)->parts[PART_FAILED] > 0) {
+            series_show(peak->highest, false);
+            series_show(peak->rates, false);
+        }
     }
-}
-
-void peaks_done(Peaks *peaks) {
-    (void)peaks_bind(peaks, NULL, 0, NULL, 0);
 }

@@ -11,23 +11,25 @@
 #define RATES_SUFFIX "_per_second"
 
 typedef struct Peak Peak;
-typedef struct PeakPart PeakPart;
 
-/* Start from {0}. */
+/* Start from the owner of the peaks' own series. */
 typedef struct Peaks {
-    Index index;
-    TAILQ_HEAD(, Peak) list;
-    PeakPart *parts;
-    size_t n_parts;
+    MetricOwner *owner;
+    LIST_HEAD(, Peak) list;
     usec_t window;
 } Peaks;
 
-/* Follows the families' series, which must stay as they are until it is bound again. What it has
- * seen of the same series before is kept. */
-int peaks_bind(Peaks *peaks, Family *const *families, size_t n_families, MetricOwner *owner,
-               usec_t window);
-/* Takes in the interval that the owner has just ended. */
-void peaks_tick(Peaks *peaks, const MetricOwner *clock);
-/* Hides those whose counter is hidden. */
-void peaks_show(Peaks *peaks, usec_t now);
-void peaks_done(Peaks *peaks);
+/* Has a counter's series feed its peak. If that does not exist yet, it is made if `may_create`. */
+int peaks_add_series(Peaks *peaks, Series *series, bool may_create);
+
+/* Does nothing if it feeds none. A peak goes with its last series. */
+void peaks_remove_series(Series *series);
+
+/* Another length forgets what was seen in the old window. */
+void peaks_set_window(Peaks *peaks, usec_t window);
+
+/* Takes in the interval that a source has just ended. */
+void peaks_end_interval(Peaks *peaks, const MetricOwner *source);
+
+/* Hides the peaks whose counters have failed. */
+void peaks_hide_failed(const MetricOwner *source);

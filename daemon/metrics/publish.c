@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "metrics/naming.h"
 
 /* The store is walked twice: without memory, to find the sizes, and then to fill it. */
 typedef struct Writer {
@@ -15,21 +14,36 @@ typedef struct Writer {
     Buffer scratch;
 } Writer;
 
-static uint32_t put_string(Writer *writer, const char *text, size_t length) {
+/* Adds a text even if it is empty, as a row of texts needs. */
+static uint32_t put_in_row(Writer *writer, const char *text) {
     uint32_t offset = (uint32_t)writer->used.strings_size;
 
-    if (length == 0)
-        return 0;
-    if (writer->layout.memory)
-        memcpy(writer->layout.strings + offset, text, length);
-    writer->used.strings_size += length + 1;
+    writer->scratch.length = 0;
+    buffer_add_utf8(&writer->scratch, text);
+    if (writer->layout.memory && writer->scratch.length > 0 && !writer->scratch.failed)
+        memcpy(writer->layout.strings + offset, writer->scratch.data, writer->scratch.length);
+    writer->used.strings_size += writer->scratch.length + 1;
     return offset;
 }
 
 static uint32_t put_text(Writer *writer, const char *text) {
-    writer->scratch.length = 0;
-    append_utf8(&writer->scratch, or_empty(text));
-    return put_string(writer, writer->scratch.data, writer->scratch.length);
+    return text && text[0] ? put_in_row(writer, text) : 0;
+}
+
+static void put_label_set(IndexKey *key, void *userdata) {
+    LabelSet *set = CONTAINER_OF(key, LabelSet, key);
+    Writer *writer = userdata;
+
+    if (set->n_served == 0)
+        return;
+    set->number = writer->used.n_label_sets++;
+    if (writer->layout.memory)
+        writer->layout.label_sets[set->number] = (uint32_t)writer->used.strings_size;
+    LABELS_FOREACH(label, set->labels) {
+        put_in_row(writer, label->name);
+        put_in_row(writer, label->value);
+    }
+    put_in_row(writer, "");
 }
 
 static void put_family(IndexKey *key, void *userdata) {
@@ -37,48 +51,39 @@ static void put_family(IndexKey *key, void *userdata) {
     Writer *writer = userdata;
     Series *series;
 
-    if (family->n_attached == 0)
+    if (family->n_served == 0)
         return;
-
     SnapshotFamily entry = {.type = family->type,
                             .first_series = writer->used.n_series,
-                            .n_series = (uint32_t)family->n_attached};
+                            .n_series = (uint32_t)family->n_served,
+                            .first_value = writer->used.n_values,
+                            .buckets = family->buckets};
     entry.name = put_text(writer, family->name);
     entry.help = put_text(writer, family->help);
     entry.unit = put_text(writer, family->unit);
     entry.event = put_text(writer, family->event);
     entry.collector = put_text(writer, family->owner ? family->owner->collector : NULL);
     entry.section = put_text(writer, family->owner ? family->owner->section : NULL);
-    if (writer->layout.memory)
+    if (writer->layout.memory) {
+        size_t i = entry.first_series;
+
         writer->layout.families[writer->used.n_families] = entry;
-    writer->used.n_families++;
-
-    TAILQ_FOREACH(series, &family->series, link) {
-        if (!series_is_attached(series))
-            continue;
-
-        LabelSet *set = label_set_of(series);
-        SnapshotSeries labels = {set->offset, (uint32_t)strlen(set->text)};
-        if (set->offset == 0)
-            labels.labels = set->offset = put_string(writer, set->text, labels.labels_length);
-        if (writer->layout.memory) {
-            writer->layout.series[writer->used.n_series] = labels;
-            writer->series[writer->used.n_series] = series;
+        TAILQ_FOREACH(series, &family->served, link) {
+            writer->layout.series[i] = series->label_set->number;
+            writer->series[i++] = series;
         }
-        writer->used.n_series++;
     }
-}
-
-static void forget_offset(IndexKey *key, void *userdata) {
-    CONTAINER_OF(key, LabelSet, key)->offset = 0;
+    writer->used.n_families++;
+    writer->used.n_series += entry.n_series;
+    writer->used.n_values += entry.n_series * (uint32_t)values_per_series(family->buckets);
 }
 
 static int walk(Writer *writer, const Store *store, const Config *config) {
     writer->used = (SnapshotHeader){.strings_size = 1, .sections = 1};
     FOREACH(section, config->sections, config->n_sections)
-        put_text(writer, section->name);
-    writer->used.strings_size++;
-    index_walk(&store->label_sets, forget_offset, NULL);
+        put_in_row(writer, section->name);
+    put_in_row(writer, "");
+    index_walk(&store->label_sets, put_label_set, writer);
     index_walk(&store->families, put_family, writer);
 
     bool failed = writer->scratch.failed;
@@ -114,17 +119,22 @@ static int build(Publication *next, const Store *store, const Config *config) {
 
 int publish(Publication *publication, Store *store, const Config *config) {
     if (store->layout_changed || publication->fd < 0) {
-        CLEANUP(publication_done) Publication next = PUBLICATION_INIT;
-
-        int r = build(&next, store, config);
-        if (r < 0)
+        /* The old file goes first, since there may be no memory for both. */
+        publication_done(publication);
+        publication->generation++;
+        int r = build(publication, store, config);
+        if (r < 0) {
+            publication_done(publication);
             return r;
-        next.generation = publication->generation + 1;
-        next = TAKE(*publication, next);
+        }
         store->layout_changed = false;
     }
-    for (size_t i = 0; i < publication->layout.header.n_series; i++)
-        publication->layout.values[i] = series_value(publication->series[i]);
+
+    SnapshotValue *value = publication->layout.values;
+    FOREACH(series, publication->series, publication->layout.header.n_series) {
+        series_read(*series, value);
+        value += series_n_values(*series);
+    }
     return 0;
 }
 

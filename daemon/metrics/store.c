@@ -1,82 +1,351 @@
 /* SPDX-License-Identifier: MIT */
 #include "metrics/store.h"
 
+#include <assert.h>
+#include <errno.h>
 #include <math.h>
 
+#include "base/log.h"
 #include "base/text.h"
+#include "base/worker.h"
 
-#define ORPHAN_LIFETIME (10 * MINUTE)
-#define ORPHANS_MAX 16384
+static LabelSet *label_set_acquire(Store *store, const Label *labels) {
+    LabelSet *set = INDEX_FIND(&store->label_sets, labels, LabelSet, key);
 
-static void orphan(Series *series) {
-    Store *store = series->family->store;
+    if (!set) {
+        AUTO_FREE LabelSet *fresh = malloc(sizeof(LabelSet));
+        AUTO_FREE Label *copy = labels_copy(labels);
 
-    if (store->n_orphans++ == 0)
-        TAILQ_INIT(&store->orphans);
-    series->orphaned_at = now_usec();
-    TAILQ_INSERT_TAIL(&store->orphans, series, orphan_link);
-}
-
-static void adopt(Series *series) {
-    Store *store = series->family->store;
-
-    if (TAKE(series->orphaned_at, 0) == 0)
-        return;
-    store->n_orphans--;
-    TAILQ_REMOVE(&store->orphans, series, orphan_link);
-}
-
-static LabelSet *label_set_acquire(Store *store, const char *text) {
-    LabelSet *set = INDEX_FIND(&store->label_sets, text, LabelSet, key);
-    size_t size = strlen(text) + 1;
-
-    if (!set && (set = calloc(1, sizeof(LabelSet) + size))) {
-        set->key.text = memcpy(set->text, text, size);
-        if (index_add(&store->label_sets, &set->key) < 0)
-            free(TAKE_PTR(set));
+        if (!fresh || !copy)
+            return NULL;
+        *fresh = (LabelSet){.key.data = copy};
+        if (index_add(&store->label_sets, &fresh->key) < 0)
+            return NULL;
+        fresh->labels = TAKE_PTR(copy);
+        set = TAKE_PTR(fresh);
     }
-    if (set)
-        set->references++;
+    set->references++;
     return set;
 }
 
 static void label_set_release(Store *store, LabelSet *set) {
-    if (--set->references > 0)
+    if (!set || --set->references > 0)
         return;
     index_remove(&store->label_sets, &set->key);
+    free(set->labels);
     free(set);
 }
 
-static void series_free(Series *series) {
-    adopt(series);
-    series->family->store->n_series--;
-    index_remove(&series->family->by_labels, &series->key);
-    TAILQ_REMOVE(&series->family->series, series, link);
-    label_set_release(series->family->store, label_set_of(series));
-    free(series);
+static int compare_addresses(const void *a, const void *b) {
+    uintptr_t x = (uintptr_t)((const IndexKey *)a)->data,
+              y = (uintptr_t)((const IndexKey *)b)->data;
+
+    return (x > y) - (x < y);
 }
 
-static void family_free(IndexKey *key, void *userdata) {
-    Family *family = CONTAINER_OF(key, Family, key);
+static Family *family_ensure(Store *store, const char *name) {
+    Family *family = INDEX_FIND(&store->families, name, Family, key);
 
-    while (!TAILQ_EMPTY(&family->series))
-        series_free(TAILQ_FIRST(&family->series));
+    if (family || !(family = malloc(sizeof(Family) + strlen(name) + 1)))
+        return family;
+    *family = (Family){.store = store, .series.compare = compare_addresses};
+    family->key.text = memcpy(family->name, name, strlen(name) + 1);
+    TAILQ_INIT(&family->served);
+    if (index_add(&store->families, &family->key) < 0)
+        free(TAKE_PTR(family));
+    return family;
+}
+
+static void family_free_if_empty(Family *family) {
+    if (family->series.n > 0)
+        return;
+    index_remove(&family->store->families, &family->key);
     free(family->help);
     free(family->unit);
     free(family->event);
     free(family);
 }
 
+static int family_set_text(Family *family, char **field, const char *text) {
+    if (streq(or_empty(*field), or_empty(text)))
+        return 0;
+    family->store->layout_changed = true;
+    return set_text(field, text);
+}
+
+static int family_describe(Family *family, const Metric *metric) {
+    family->type = metric->type;
+    family->buckets = metric->buckets;
+    if (family_set_text(family, &family->help, metric->help) < 0 ||
+        family_set_text(family, &family->unit, metric->unit) < 0)
+        return -ENOMEM;
+    return family_set_text(family, &family->event, metric->event);
+}
+
+/* It must be in no list. */
+static void series_free(Series *series) {
+    Family *family = series->family;
+
+    family->store->n_lines -= series_n_values(series);
+    index_remove(&family->series, &series->key);
+    label_set_release(family->store, series->label_set);
+    if (series->type == METRIC_HISTOGRAM)
+        free(series->histogram);
+    free(series);
+    family_free_if_empty(family);
+}
+
+static void retire(Series *series) {
+    Store *store = series->family->store;
+
+    series->retired_at = now_usec();
+    TAILQ_INSERT_TAIL(series->transient ? &store->expiring : &store->kept, series, link);
+    if (series->transient) {
+        store->n_expiring++;
+        store->n_expiring_lines += series_n_values(series);
+    }
+}
+
+static void unlink_retired(Store *store, Series *series) {
+    TAILQ_REMOVE(series->transient ? &store->expiring : &store->kept, series, link);
+    if (series->transient) {
+        store->n_expiring--;
+        store->n_expiring_lines -= series_n_values(series);
+    }
+}
+
+static void forget_retired(Store *store, Series *series) {
+    unlink_retired(store, series);
+    series_free(series);
+}
+
+static void evict_oldest(Store *store) {
+    if (store->evictions->total == 0)
+        log_warning(
+            "The totals of some removed targets are forgotten early: pmud keeps %d of them, "
+            "and %d series in all. Such a target starts again at 0 if it returns.",
+            RETIRED_MAX, SERIES_MAX);
+    series_set(store->evictions, store->evictions->total + 1);
+    forget_retired(store, TAILQ_FIRST(&store->expiring));
+}
+
 void store_expire(Store *store, usec_t now) {
     for (Series *oldest;
-         (oldest = TAILQ_FIRST(&store->orphans)) &&
-         (store->n_orphans > ORPHANS_MAX || now >= oldest->orphaned_at + ORPHAN_LIFETIME);)
-        series_free(oldest);
+         (oldest = TAILQ_FIRST(&store->expiring)) && now >= oldest->retired_at + RETIRED_TIME;)
+        forget_retired(store, oldest);
+}
+
+size_t store_room(const Store *store) {
+    return SERIES_MAX - MIN(store->n_lines - store->n_expiring_lines, SERIES_MAX);
+}
+
+static Series *look_up(const Store *store, const Family *family, const Label *labels) {
+    const LabelSet *set = family ? INDEX_FIND(&store->label_sets, labels, LabelSet, key) : NULL;
+
+    return set ? INDEX_FIND(&family->series, set, Series, key) : NULL;
+}
+
+Series *series_find(const Store *store, const char *name, const Label *labels) {
+    Series *series = look_up(store, INDEX_FIND(&store->families, name, Family, key), labels);
+
+    return series && series->references > 0 ? series : NULL;
+}
+
+/* OpenMetrics reserves NAME_created for every counter NAME. */
+static bool clashes_with_created(const Store *store, const Metric *metric) {
+    bool is_created = endswith(metric->name, "_created");
+    AUTO_FREE char *name = is_created
+                               ? strndup(metric->name, strlen(metric->name) - strlen("_created"))
+                               : format_text("%s_created", metric->name);
+    const Family *other = name ? INDEX_FIND(&store->families, name, Family, key) : NULL;
+
+    return other && other->n_served > 0 &&
+           (is_created ? other->type : metric->type) == METRIC_COUNTER;
+}
+
+static int add_series(Family *family, const Metric *metric, const Label *labels, Series **ret) {
+    bool is_histogram = metric->type == METRIC_HISTOGRAM;
+    AUTO_FREE Histogram *histogram =
+        is_histogram ? calloc(1, sizeof(Histogram) + metric->buckets.n * sizeof(uint64_t)) : NULL;
+    AUTO_FREE Series *series = malloc(sizeof(Series));
+
+    if (!series || (is_histogram && !histogram))
+        return -ENOMEM;
+    *series = (Series){.type = (uint8_t)metric->type,
+                       .started_at = clock_usec(CLOCK_REALTIME),
+                       .family = family,
+                       .label_set = label_set_acquire(family->store, labels)};
+    if (!series->label_set || index_add(&family->series, &series->key) < 0) {
+        label_set_release(family->store, series->label_set);
+        return -ENOMEM;
+    }
+    if (is_histogram) {
+        histogram->bounds = metric->buckets;
+        series->histogram = TAKE_PTR(histogram);
+    }
+    family->store->n_lines += series_n_values(series);
+    *ret = TAKE_PTR(series);
+    return 0;
+}
+
+/* The new series is retired, so that it is served in the same way as one that returns. */
+static int series_new(Store *store, bool limited, const Metric *metric, const Label *labels,
+                      Series **ret) {
+    size_t n_lines = values_per_series(metric->buckets);
+
+    if (limited && store_room(store) < n_lines)
+        return -EDQUOT;
+    while (limited && store->n_lines + n_lines > SERIES_MAX)
+        evict_oldest(store);
+
+    Family *family = family_ensure(store, metric->name);
+    if (!family)
+        return -ENOMEM;
+    int r = add_series(family, metric, labels, ret);
+    if (r < 0)
+        family_free_if_empty(family);
+    else
+        TAILQ_INSERT_TAIL(&store->kept, *ret, link);
+    return r;
+}
+
+static int start_serving(Series *series, MetricOwner *owner, bool transient) {
+    Family *family = series->family;
+    Series **slot = owner ? APPEND(owner->series, owner->n_series) : NULL;
+
+    if (owner && !slot)
+        return -ENOMEM;
+    unlink_retired(family->store, series);
+    series->transient = transient;
+    TAILQ_INSERT_TAIL(&family->served, series, link);
+    family->n_served++;
+    series->label_set->n_served++;
+    family->owner = owner;
+    family->store->layout_changed = true;
+    if (owner) {
+        *slot = series;
+        series->position = owner->n_series - 1;
+        if (family->n_served == 1)
+            TAILQ_INSERT_TAIL(&owner->families, family, link);
+    }
+    return 0;
+}
+
+static void stop_serving(Series *series) {
+    Family *family = series->family;
+    MetricOwner *owner = family->owner;
+
+    TAILQ_REMOVE(&family->served, series, link);
+    family->n_served--;
+    series->label_set->n_served--;
+    family->store->layout_changed = true;
+    if (!owner)
+        return;
+
+    Series *last = owner->series[--owner->n_series];
+    last->position = series->position;
+    owner->series[last->position] = last;
+    if (owner->n_series == 0)
+        free(TAKE_PTR(owner->series));
+    if (family->n_served == 0) {
+        TAILQ_REMOVE(&owner->families, family, link);
+        family->owner = NULL;
+    }
+}
+
+int series_acquire(Store *store, MetricOwner *owner, const Metric *metric, const Label *labels,
+                   Series **ret) {
+    const Family *family = INDEX_FIND(&store->families, metric->name, Family, key);
+    Series *series = look_up(store, family, labels);
+
+    assert(!in_job() && (metric->type == METRIC_HISTOGRAM) == (metric->buckets.n > 0));
+    assert(metric->buckets.n <= BUCKETS_MAX);
+    if (family && family->n_served > 0 ? family->owner != owner || family->type != metric->type
+                                       : clashes_with_created(store, metric))
+        return -EEXIST;
+    if (series && series->type != metric->type)
+        forget_retired(store, TAKE_PTR(series));
+
+    int r = series ? 0 : series_new(store, owner != NULL, metric, labels, &series);
+    if (r < 0)
+        return r;
+    bool first = series->references == 0;
+    r = family_describe(series->family, metric);
+    if (r >= 0 && first)
+        r = start_serving(series, owner, metric->transient);
+    if (r < 0) {
+        if (first && !series_has_total(series))
+            forget_retired(store, series);
+        return r;
+    }
+    series->references++;
+    series_set_scale(series, metric->scale > 0 ? metric->scale : 1);
+    if (first && owner && owner->on_added)
+        r = owner->on_added(series, owner->userdata);
+    if (r < 0)
+        series_release(&series);
+    else
+        *ret = series;
+    return r;
+}
+
+void series_release(Series **pointer) {
+    Series *series = TAKE_PTR(*pointer);
+
+    if (!series)
+        return;
+    assert(!in_job() && series->references > 0);
+    MetricOwner *owner = series->family->owner;
+    Store *store = series->family->store;
+
+    if (series->references == 1 && owner && owner->on_removed)
+        owner->on_removed(series, owner->userdata);
+    if (--series->references > 0)
+        return;
+    for (PartState state = 0; state < N_PART_STATES; state++)
+        assert(series->parts[state] == 0);
+    stop_serving(series);
+    series_show(series, false);
+    series_interrupt(series);
+    if (series_has_total(series))
+        retire(series);
+    else
+        series_free(series);
+    if (store->n_expiring > RETIRED_MAX)
+        evict_oldest(store);
+}
+
+Failure *explain_series_failure(int error, const char *subject) {
+    if (error == -EDQUOT)
+        return failure_new(REASON_INVALID, 0, "sum with 'per', or lower max_targets",
+                           "%s: pmud keeps %d series at most", subject, SERIES_MAX);
+    if (error == -EEXIST)
+        return failure_new(REASON_INVALID, 0,
+                           "rename one of them with event.NAME or name=, or rename the section",
+                           "%s: the name is taken by another metric", subject);
+    return failure_from_errno(error, "%s", subject);
+}
+
+int store_init(Store *store) {
+    static const Metric evictions = {
+        "pmud_series_evicted", METRIC_COUNTER,
+        .help = "Totals of removed targets that were forgotten early, for lack of room."};
+
+    *store = (Store){.label_sets.compare = compare_label_keys};
+    TAILQ_INIT(&store->expiring);
+    TAILQ_INIT(&store->kept);
+    int r = series_acquire(store, NULL, &evictions, NULL, &store->evictions);
+    series_set(store->evictions, 0);
+    return r;
 }
 
 void store_done(Store *store) {
-    index_walk(&store->families, family_free, NULL);
-    index_done(&store->families);
+    series_release(&store->evictions);
+    while (!TAILQ_EMPTY(&store->expiring))
+        forget_retired(store, TAILQ_FIRST(&store->expiring));
+    while (!TAILQ_EMPTY(&store->kept))
+        forget_retired(store, TAILQ_FIRST(&store->kept));
+    assert(store->families.n == 0);
 }
 
 void metric_owner_init(MetricOwner *owner, const char *section, const char *collector) {
@@ -84,271 +353,19 @@ void metric_owner_init(MetricOwner *owner, const char *section, const char *coll
     TAILQ_INIT(&owner->families);
 }
 
-static bool update_shown(Series *series) {
-    bool whole = series->inputs[INPUT_MEASURED] > 0 && series->inputs[INPUT_PENDING] == 0;
+void metric_owner_tick(MetricOwner *owner, usec_t time) {
+    usec_t read_time = now_usec() - time;
 
-    series->shown = (series->shown || whole) && series->inputs[INPUT_FAILED] == 0;
-    return series->shown;
-}
-
-static void series_tick(Series *series, double per_second) {
-    bool whole_interval = series->seen_at_tick;
-
-    series->seen_at_tick = update_shown(series);
-    uint64_t moved = (uint64_t)MAX(series->held_back, series->held_back_at_tick) * MSEC * 1000;
-    series->timely = moved <= series->total.enabled / 10;
-    series->held_back_at_tick = series->held_back;
-    series->rate = series->coverage = NAN;
-    if (whole_interval && series->seen_at_tick) {
-        Reading total = series->total;
-
-        if (series->is_counter)
-            series->rate =
-                (double)(total.value - series->value_at_tick) * series->scale * per_second;
-        series->coverage =
-            total.running >= total.enabled ? 1 : (float)total.running / (float)total.enabled;
-    }
-    series->value_at_tick = series->total.value;
-    series->total.enabled = series->total.running = 0;
-}
-
-static bool line_up(MetricOwner *owner) {
-    Family *family;
-    Series *series;
-
-    metric_owner_done(owner);
-    TAILQ_FOREACH(family, &owner->families, link)
-        TAILQ_FOREACH(series, &family->series, link) {
-            if (!series_is_attached(series))
-                continue;
-            Series **slot = APPEND(owner->row, owner->n_row);
-            if (!slot)
-                return false;
-            *slot = series;
-        }
-    owner->row_version = owner->version;
-    return true;
-}
-
-void metric_owner_done(MetricOwner *owner) {
-    free(TAKE_PTR(owner->row));
-    owner->n_row = 0;
-}
-
-/* Without memory, the interval goes on until the next tick. */
-void metric_owner_tick(MetricOwner *owner, usec_t now) {
-    if (now <= owner->last_tick || (owner->row_version != owner->version && !line_up(owner)))
+    if (time <= owner->last_tick)
         return;
-
-    double per_second = (double)SECOND / (double)(now - owner->last_tick);
+    owner->interval = time - owner->last_tick;
     owner->has_latecomers = false;
-    FOREACH(series, owner->row, owner->n_row) {
-        series_tick(*series, per_second);
-        owner->has_latecomers |= (*series)->inputs[INPUT_FAILED] == 0 && isnan((*series)->coverage);
+    FOREACH(series, owner->series, owner->n_series) {
+        series_end_interval(*series, owner->interval);
+        owner->has_latecomers |= (*series)->parts[PART_FAILED] == 0 && isnan((*series)->coverage);
     }
-    usec_t length = now_usec() - now;
-    owner->uncertainty = MAX(length, owner->tick_length) - MIN(length, owner->tick_length);
-    owner->tick_length = length;
-    owner->interval = now - TAKE(owner->last_tick, now);
+    owner->uncertainty = MAX(read_time, owner->read_time) - MIN(read_time, owner->read_time);
+    owner->read_time = read_time;
+    owner->last_tick = time;
     owner->ticks++;
-}
-
-static int describe(Family *family, char **field, const char *text) {
-    if (streq(or_empty(*field), or_empty(text)))
-        return 0;
-    family->store->layout_changed = true;
-    return set_text(field, text);
-}
-
-/* OpenMetrics reserves NAME_created for every counter NAME. */
-static bool clashes_with_created(const Store *store, const Metric *metric) {
-    size_t length = strlen(metric->name);
-    bool is_created = endswith(metric->name, "_created");
-    AUTO_FREE char *name = is_created ? strndup(metric->name, length - strlen("_created"))
-                                      : format_text("%s_created", metric->name);
-    const Family *other = name ? INDEX_FIND(&store->families, name, Family, key) : NULL;
-
-    return other && other->n_attached > 0 &&
-           (is_created ? other->type : metric->type) == METRIC_COUNTER;
-}
-
-static int find_family(Store *store, const Metric *metric, Family **ret) {
-    Family *family = INDEX_FIND(&store->families, metric->name, Family, key);
-
-    if (!family) {
-        size_t size = strlen(metric->name) + 1;
-
-        family = calloc(1, sizeof(Family) + size);
-        if (!family)
-            return -ENOMEM;
-        family->key.text = memcpy(family->name, metric->name, size);
-        family->store = store;
-        TAILQ_INIT(&family->series);
-        if (index_add(&store->families, &family->key) < 0) {
-            free(family);
-            return -ENOMEM;
-        }
-    }
-    if (family->n_attached > 0 ? family->owner != metric->owner || family->type != metric->type
-                               : clashes_with_created(store, metric))
-        return -EEXIST;
-    if (describe(family, &family->help, metric->help) < 0 ||
-        describe(family, &family->unit, metric->unit) < 0 ||
-        describe(family, &family->event, metric->event) < 0)
-        return -ENOMEM;
-    family->type = metric->type;
-    *ret = family;
-    return 0;
-}
-
-static Series *find_series(Family *family, const char *labels) {
-    Series *series = INDEX_FIND(&family->by_labels, labels, Series, key);
-    if (series)
-        return series;
-
-    LabelSet *set = label_set_acquire(family->store, labels);
-    if (!set)
-        return NULL;
-    if ((series = malloc(sizeof(Series))))
-        *series = (Series){.family = family, .labels = set->text};
-    if (!series || index_add(&family->by_labels, &series->key) < 0) {
-        label_set_release(family->store, set);
-        free(series);
-        return NULL;
-    }
-    TAILQ_INSERT_TAIL(&family->series, series, link);
-    family->store->n_series++;
-    return series;
-}
-
-static void forget_interval(Series *series) {
-    series->seen_at_tick = false;
-    series->rate = series->coverage = NAN;
-}
-
-int input_attach(Input *input, Store *store, const Metric *metric, const char *labels) {
-    double scale = metric->scale > 0 ? metric->scale : 1;
-    Family *family;
-
-    int r = labels ? find_family(store, metric, &family) : -ENOMEM;
-    if (r < 0)
-        return r;
-
-    if (metric->owner && store->n_series >= SERIES_MAX && !index_find(&family->by_labels, labels))
-        return -EDQUOT;
-    Series *series = find_series(family, labels);
-    if (!series)
-        return -ENOMEM;
-    if (series->scale != scale) {
-        if (metric->type == METRIC_COUNTER && series->scale > 0)
-            series->total.value = rescale_total(series->total.value, series->scale, scale);
-        series->scale = scale;
-        forget_interval(series);
-    }
-    if (!series_is_attached(series)) {
-        adopt(series);
-        series->transient = metric->transient;
-        series->is_counter = metric->type == METRIC_COUNTER;
-        if (metric->type == METRIC_GAUGE || metric->type == METRIC_AGE)
-            series->total.value = 0;
-        series->is_real &= metric->type == METRIC_HISTOGRAM;
-        if (metric->owner)
-            metric->owner->version++;
-        if (family->n_attached++ == 0 && (family->owner = metric->owner))
-            TAILQ_INSERT_TAIL(&family->owner->families, family, link);
-        store->layout_changed = true;
-    }
-    *input = (Input){series, INPUT_PENDING};
-    series->inputs[INPUT_PENDING]++;
-    return 0;
-}
-
-void input_set_state(Input *input, InputState state) {
-    if (!input->series || input->state == state)
-        return;
-    input->series->inputs[input->state]--;
-    input->series->inputs[state]++;
-    input->state = state;
-    if (state == INPUT_FAILED) {
-        input->series->shown = false;
-        forget_interval(input->series);
-    }
-}
-
-void input_set_value(Input *input, uint64_t value) {
-    if (!input->series)
-        return;
-    input->series->total.value = value;
-    input_set_state(input, INPUT_MEASURED);
-}
-
-void input_hold_back(Input *input, uint64_t nanoseconds) {
-    uint32_t milliseconds = (uint32_t)(MIN(nanoseconds / 1000, HOUR) / MSEC);
-
-    if (input->series && milliseconds != input->held_back)
-        input->series->held_back += milliseconds - TAKE(input->held_back, milliseconds);
-}
-
-void input_set_real(Input *input, double value) {
-    if (!input->series)
-        return;
-    input->series->is_real = true;
-    input->series->real = value;
-    input_set_state(input, isnan(value) ? INPUT_FAILED : INPUT_MEASURED);
-}
-
-void input_detach(Input *input) {
-    Series *series = TAKE_PTR(input->series);
-    if (!series)
-        return;
-
-    series->inputs[input->state]--;
-    series->held_back -= input->held_back;
-    if (series_is_attached(series))
-        return;
-
-    Family *family = series->family;
-    series->shown = false;
-    forget_interval(series);
-    if (family->owner)
-        family->owner->version++;
-    if (--family->n_attached == 0 && family->owner) {
-        TAILQ_REMOVE(&family->owner->families, family, link);
-        family->owner = NULL;
-    }
-    family->store->layout_changed = true;
-    /* Nothing is lost with an empty total, and a failed set-up may leave a store full of them. */
-    if (series->transient || series->total.value == 0)
-        orphan(series);
-}
-
-void input_forget(Input *input) {
-    Series *series = input->series;
-
-    input_detach(input);
-    if (series && !series_is_attached(series))
-        series_free(series);
-}
-
-SnapshotValue series_value(Series *series) {
-    SnapshotValue value = {
-        .rate = series->rate, .coverage = series->coverage, .kind = VALUE_INTEGER};
-    uint64_t total = series->total.value;
-    double scale = series->scale;
-
-    if (!update_shown(series))
-        return (SnapshotValue){.kind = VALUE_ABSENT};
-    if (series->is_real)
-        return (SnapshotValue){
-            .real = series->real, .rate = NAN, .coverage = series->coverage, .kind = VALUE_REAL};
-    if (scale >= 1 && scale < 0x1p53 && scale == (double)(uint64_t)scale &&
-        !__builtin_mul_overflow(total, (uint64_t)scale, &value.integer))
-        return value;
-
-    /* 1e-9 has no exact double but 1e9 has, so dividing gives the shorter decimal. */
-    double divisor = scale < 1 && scale > 0x1p-53 ? (double)(uint64_t)(1 / scale + 0.5) : 0;
-    value.kind = VALUE_REAL;
-    value.real =
-        divisor > 0 && 1 / divisor == scale ? (double)total / divisor : (double)total * scale;
-    return value;
 }

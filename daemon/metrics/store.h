@@ -1,49 +1,32 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include <sys/queue.h>
+#include "base/failure.h"
+#include "metrics/series.h"
 
-#include "base/index.h"
-#include "ipc/snapshot.h"
-#include "metrics/accumulator.h"
+/* Keeps every series, by metric and labels. A series is served for as long as somebody holds a
+ * reference to it. After that it is retired: the store keeps its total, so that it carries on from
+ * there if its CPU, event or target returns. For the loop's thread. */
 
-/* Every series and its total. Whatever feeds a series attaches an Input to it, and several may:
- * the CPUs of a socket, or a counter before and after a reload. A series without inputs is not
- * shown but keeps its total, so that it carries on from there if its CPU, PMU or event returns. */
-
+/* Here a histogram counts as the lines that it takes in /metrics. */
 #define SERIES_MAX 1000000
 
+/* For how long, and how many, transient series are kept once they are retired. */
+#define RETIRED_TIME (10 * MINUTE)
+#define RETIRED_MAX 100000
+
+typedef TAILQ_HEAD(SeriesList, Series) SeriesList;
+
 typedef struct Store {
-    size_t n_series;
     Index families, label_sets;
-    TAILQ_HEAD(, Series) orphans; /* transient or empty series without inputs, the oldest first */
-    size_t n_orphans;
+    size_t n_lines;      /* of all series, against SERIES_MAX */
+    SeriesList expiring; /* the retired series that are transient, the oldest first */
+    size_t n_expiring, n_expiring_lines;
+    SeriesList kept;   /* the other retired ones */
+    Series *evictions; /* counts the series that had to go before their time */
     bool layout_changed;
 } Store;
 
-typedef struct Family Family;
-
-/* The metrics of one source; no other may use their names while it does. */
-typedef struct MetricOwner {
-    const char *section;
-    const char *collector;
-    TAILQ_HEAD(, Family) families;
-    uint64_t version; /* changes when one of its series comes or goes */
-    /* Its series as of a version: walking the lists would be one cache miss after another. */
-    struct Series **row;
-    size_t n_row;
-    uint64_t row_version;
-
-    usec_t last_tick;
-    usec_t interval;    /* the last */
-    usec_t tick_length; /* how long the last reading took */
-    usec_t uncertainty; /* of the last interval, as its two readings differed in length */
-    unsigned ticks;
-    bool has_latecomers; /* some series that has not failed was not shown for all of the last
-                            interval */
-} MetricOwner;
-
-/* Its texts are copied. */
 typedef struct Metric {
     const char *name; /* see metric_name() */
     MetricType type;
@@ -51,108 +34,88 @@ typedef struct Metric {
     const char *unit;
     double scale; /* 0 is taken as 1 */
     const char *event;
-    MetricOwner *owner; /* NULL in pmud's metrics about itself */
-    bool transient;     /* its series may never return, so their totals are not kept for good */
+    bool transient; /* its series may never return, so their totals are not kept for good */
+    Buckets buckets;
 } Metric;
 
-typedef enum InputState {
-    INPUT_PENDING, /* not measured yet: a series waits for it before it first shows */
-    INPUT_MEASURED,
-    INPUT_FAILED, /* hides the series: a sum with a part missing would be a wrong number */
-    N_INPUT_STATES,
-} InputState;
+/* The series of one source, which end their intervals together. No other owner may use the names of
+ * their metrics meanwhile. */
+typedef struct MetricOwner MetricOwner;
+struct MetricOwner {
+    const char *section, *collector;
+    TAILQ_HEAD(, Family) families;
+    Series **series; /* an array, since a tick would miss the cache at each step through a list */
+    size_t n_series;
 
-/* Most label sets are those of several metrics, so each is kept once. */
-typedef struct LabelSet {
-    IndexKey key;
-    unsigned references;
-    uint32_t offset; /* for publish() */
-    char text[];
-} LabelSet;
+    /* Optional. If on_added() fails, on_removed() follows and the series is refused. */
+    int (*on_added)(Series *series, void *userdata);
+    void (*on_removed)(Series *series, void *userdata);
+    void *userdata;
 
-/* What each sample touches comes first. */
-typedef struct Series {
-    Reading total; /* its times cover only the current timer interval */
-    uint64_t value_at_tick;
-    double rate;
-    double scale;
-    float coverage;
-    unsigned inputs[N_INPUT_STATES];
-    uint32_t held_back, held_back_at_tick; /* the sum of its inputs' */
-    bool timely; /* the last interval's count is its own: none was put off, or made up for */
-    bool shown;
-    bool seen_at_tick;
-    bool is_real;
-    bool is_counter;
-    bool transient;
-    TAILQ_ENTRY(Series) link, orphan_link;
+    unsigned ticks;
+    usec_t last_tick;
+    usec_t interval;     /* the length of the last one */
+    usec_t read_time;    /* how long the reading at the last tick took */
+    usec_t uncertainty;  /* of the last interval, since its two readings took unequal times */
+    bool has_latecomers; /* some series that has not failed has no value for the last interval */
+};
 
-    double real;        /* the value, if `is_real` */
-    usec_t orphaned_at; /* 0 unless it is among the orphans */
-    Family *family;
-    union {
-        IndexKey key;
-        char *labels; /* a LabelSet's text; not to be changed */
-    };
-} Series;
-
-static inline LabelSet *label_set_of(const Series *series) {
-    return CONTAINER_OF(series->labels, LabelSet, text);
-}
-
+/* A metric and its series. */
 struct Family {
-    TAILQ_HEAD(, Series) series;
-    TAILQ_ENTRY(Family) link;
-    MetricType type;
-    MetricOwner *owner;
-    char *help, *unit, *event;
-    size_t n_attached; /* series that have inputs */
-    Index by_labels;
     Store *store;
+    MetricOwner *owner; /* NULL in pmud's metrics about itself, and while it is not served */
+    MetricType type;
+    Buckets buckets;
+    char *help, *unit, *event;
+    SeriesList served;
+    size_t n_served;
+    Index series;         /* retired ones too */
+    struct Input *inputs; /* the names by which peaks and derived values know it */
+    TAILQ_ENTRY(Family) link;
     IndexKey key;
     char name[];
 };
 
-typedef struct Input {
-    Series *series; /* NULL while detached */
-    InputState state;
-    uint32_t held_back; /* milliseconds */
-} Input;
+/* Most label sets are those of several metrics, so each is kept once. */
+typedef struct LabelSet {
+    IndexKey key;
+    unsigned references, n_served; /* series: all, and those that are not retired */
+    uint32_t number;               /* in the snapshot that is being written */
+    Label *labels;
+} LabelSet;
 
-/* Forgets the orphans that have had no input for ten minutes, or of which there are too many. */
-void store_expire(Store *store, usec_t now);
+/* The store must not move afterwards. Call store_done() whatever this returns, once all series have
+ * been released. */
+int store_init(Store *store);
 void store_done(Store *store);
+
+/* Forgets the retired series whose time is up. */
+void store_expire(Store *store, usec_t now);
+
+/* How many more lines would fit, if retired series gave way. */
+size_t store_room(const Store *store);
+
+/* Takes a reference to a series, which is made if it is new. `owner` is NULL for pmud's metrics
+ * about itself. Gives -EEXIST if another owner, or a metric of another type, has the name. Gives
+ * -EDQUOT beyond SERIES_MAX, but not without an owner, since those metrics have to tell of it. */
+int series_acquire(Store *store, MetricOwner *owner, const Metric *metric, const Label *labels,
+                   Series **ret);
+
+/* Drops the reference, and clears the pointer. Does nothing if that is NULL. */
+void series_release(Series **series);
+
+/* Says why series_acquire() failed. `subject` is what wanted the series. */
+Failure *explain_series_failure(int error, const char *subject);
+
+/* NULL unless it is being served. Takes no reference. */
+Series *series_find(const Store *store, const char *name, const Label *labels);
+
+static inline const Label *series_labels(const Series *series) {
+    return series->label_set->labels;
+}
+
+/* The texts must outlive the owner. It needs no cleaning up beyond the release of its series. */
 void metric_owner_init(MetricOwner *owner, const char *section, const char *collector);
 
-void metric_owner_done(MetricOwner *owner);
-/* Ends a timer interval: fixes the rate and coverage of the owner's series. */
-void metric_owner_tick(MetricOwner *owner, usec_t now);
-
-/* Attaches as pending. -EEXIST if another owner, or a metric of another type, has the name.
- * NULL labels, as from a failed Buffer, give -ENOMEM. -EDQUOT beyond SERIES_MAX, but not for
- * pmud's metrics about itself, which have to tell of it. */
-int input_attach(Input *input, Store *store, const Metric *metric, const char *labels);
-
-/* These do nothing to a detached input. */
-void input_set_state(Input *input, InputState state);
-void input_set_value(Input *input, uint64_t value);
-/* Says for how much enabled time the input's count is still to come; see Accumulator.unscaled. */
-void input_hold_back(Input *input, uint64_t nanoseconds);
-/* NaN hides the series. */
-void input_set_real(Input *input, double value);
-void input_detach(Input *input);
-/* Detaches, and if it was the last input drops the total too: for series that will not return. */
-void input_forget(Input *input);
-
-static inline void series_add(Series *series, Reading delta) {
-    series->total.value = add_saturating(series->total.value, delta.value);
-    series->total.enabled += delta.enabled;
-    series->total.running += delta.running;
-}
-
-static inline bool series_is_attached(const Series *series) {
-    return series->inputs[INPUT_PENDING] || series->inputs[INPUT_MEASURED] ||
-           series->inputs[INPUT_FAILED];
-}
-
-SnapshotValue series_value(Series *series);
+/* Ends an interval, whose last reading began at `time`. */
+void metric_owner_tick(MetricOwner *owner, usec_t time);

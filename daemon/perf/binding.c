@@ -1,329 +1,387 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/binding.h"
 
-#include "metrics/naming.h"
+#include <assert.h>
+#include <errno.h>
 
-static size_t places_of(const PlannedEvent *event, WorkloadKind kind) {
-    return event->failure || event->scope != kind ? 0 : event->cpu_map->n_places;
+/* Enough for a CPU to finish going off or coming on. */
+#define DISCOVERY_AFTER_LOSS (50 * MSEC)
+
+static size_t places_of(const PlannedEvent *event, const Workload *workload) {
+    return event->failure || event->scope != workload->kind ? 0 : event->cpu_map->n_places;
 }
 
-static int attach_times(Feed *feed, Source *source, const PlannedEvent *event,
-                        const Workload *workload) {
-    AUTO_BUFFER Buffer labels = {0};
+/* Visits each counter of a binding, with its event and the number of its place. */
+#define BOUND_FOREACH(binding, bound, event, place)                                            \
+    for (BoundCounter *bound = (binding)->bound_counters, *once_ = bound; once_; once_ = NULL) \
+        FOREACH(event, (binding)->plan->events, (binding)->plan->n_events)                     \
+            for (size_t place = 0; place < places_of(event, (binding)->workload); place++, bound++)
 
-    input_detach(&feed->enabled);
-    labels_join(&labels, workload->labels);
-    labels_join(&labels, event->labels);
-    return event_times_attach(&feed->enabled, &feed->running, &source->section->events, event->name,
-                              buffer_text(&labels), workload->kind != WORKLOAD_MACHINE);
+void bindings_init(Bindings *list, Source *source) {
+    *list = (Bindings){source};
+    TAILQ_INIT(&list->all);
+    TAILQ_INIT(&list->unsettled);
 }
 
-/* One that is never multiplexed has its times shown from its first pause on. */
-static bool can_lose_counter(const Counter *counter) {
-    return counter->code->traits.sharing == SHARING_MULTIPLEXED || counter->accounted_at != 0;
-}
+static int acquire_times(const Source *source, const PlannedEvent *event, const Target *target,
+                         Series **series) {
+    LabelBuilder labels = {0};
+    int r = 0;
 
-static void set_states(Feed *feed) {
-    const Counter *counter = counter_of(&feed->lease);
-    bool paused = counter->state == COUNTER_PAUSED;
-    InputState state = counter->failure || paused ? INPUT_FAILED
-                       : counter->measured        ? INPUT_MEASURED
-                                                  : INPUT_PENDING;
-    /* The times are what shows that an open counter does not run. */
-    InputState times =
-        counter->state == COUNTER_OPEN || counter->turn || paused ? INPUT_MEASURED : state;
+    labels_add(&labels, LABEL_KEY, "section", source->user.name);
+    labels_add(&labels, LABEL_KEY, "event", event->name);
+    labels_add_all(&labels, target ? target->labels : NULL);
+    labels_add_all(&labels, event->labels);
+    for (size_t i = 0; r >= 0 && i < ELEMENTSOF(event_time_metrics); i++) {
+        Metric metric = event_time_metrics[i];
 
-    input_set_state(&feed->value, state);
-    input_set_state(&feed->enabled, times);
-    input_set_state(&feed->running, times);
-}
-
-static void carry(Feed *feed) {
-    const Counter *counter = counter_of(&feed->lease);
-    Reading total = counter->accumulator.total, seen = TAKE(feed->seen, total);
-    Reading delta = {total.value - seen.value, total.enabled - seen.enabled,
-                     total.running - seen.running};
-    Series *series = feed->value.series;
-
-    if (series && counter->code->traits.gauge)
-        series->total.value += TAKE(delta.value, 0);
-    if (series)
-        series_add(series, delta);
-    input_hold_back(&feed->value, counter->accumulator.unscaled.enabled);
-    if (feed->running.series) {
-        series_add(feed->enabled.series, (Reading){.value = delta.enabled});
-        series_add(feed->running.series, (Reading){.value = delta.running});
+        metric.transient = target != NULL;
+        if (!series[i])
+            r = series_acquire(&source->services->store, NULL, &metric, labels.items, &series[i]);
     }
-}
-
-/* What a shared counter has counted so far is not this section's. A gauge's value is. */
-static int feed_attach(Feed *feed, const Binding *binding, const PlannedEvent *event,
-                       const Place *place) {
-    const EventTraits *traits = &event->code->traits;
-    Source *source = binding->source;
-    Metric metric = {event->metric,    traits->gauge ? METRIC_GAUGE : METRIC_COUNTER,
-                     event->help,      event->unit,
-                     event->scale,     event->title ? event->title : event->name,
-                     &source->metrics, binding->kind != WORKLOAD_MACHINE};
-    AUTO_BUFFER Buffer labels = {0};
-
-    feed->seen = counter_of(&feed->lease)->accumulator.total;
-    if (traits->gauge)
-        feed->seen.value = 0;
-    labels_join(&labels, binding->workload->labels);
-    labels_join(&labels, event->labels);
-    labels_join(&labels, place->labels);
-    int r = input_attach(&feed->value, &source->section->services->store, &metric,
-                         buffer_text(&labels));
-    if (r >= 0 && !feed->running.series && can_lose_counter(counter_of(&feed->lease)))
-        r = attach_times(feed, source, event, binding->workload);
-    carry(feed);
-    set_states(feed);
     return r;
 }
 
-static int feed_init(Feed *feed, const Binding *binding, const PlannedEvent *event,
-                     const Place *place, const Round *round) {
-    Source *source = binding->source;
+static int acquire_value(Source *source, const PlannedEvent *event, const Target *target,
+                         const Place *place, Series **ret) {
+    Metric metric = {.name = event->metric,
+                     .type = event->code->traits.gauge ? METRIC_GAUGE : METRIC_COUNTER,
+                     .help = event->help,
+                     .unit = event->unit,
+                     .scale = event->scale,
+                     .event = event->title ? event->title : event->name,
+                     .transient = target != NULL};
+    LabelBuilder labels = {0};
 
-    int r = counter_lease(&feed->lease, &source->section->services->resources,
-                          &(CounterRequest){event->code, place->cpu, place->name, event->group_key,
-                                            binding->workload, source->section->settings->rotate},
-                          &source->user);
-    if (r < 0 || is_sentinel(event))
-        return r;
-    counter_read(counter_of(&feed->lease), round);
-    r = feed_attach(feed, binding, event, place);
-    /* binding_report() sees to a name that is taken. */
-    return r == -EEXIST ? 0 : r;
+    labels_add_all(&labels, target ? target->labels : NULL);
+    labels_add_all(&labels, event->labels);
+    labels_add_all(&labels, place->labels);
+    return series_acquire(&source->services->store, &source->metrics, &metric, labels.items, ret);
 }
 
-static void feed_done(Feed *feed) {
-    if (feed->value.series && counter_of(&feed->lease)->code->traits.gauge)
-        feed->value.series->total.value -= feed->seen.value;
-    input_detach(&feed->value);
-    input_detach(&feed->enabled);
-    input_detach(&feed->running);
-    lease_drop(&feed->lease);
+int target_series_acquire(const Bindings *list, const Plan *plan, const Target *target,
+                          Series **series) {
+    FOREACH(event, plan->events, plan->n_events) {
+        if (!event->metric || (event->scope == WORKLOAD_MACHINE) != !target)
+            continue;
+        Series **times = series + event->first_series, **values = times + 2;
+        bool can_lose_counter = event->code->traits.sharing == SHARING_MULTIPLEXED ||
+                                (event_code_is_hardware(event->code) && list->has_paused);
+        int r = 0;
+
+        for (size_t i = 0; r >= 0 && i < event->cpu_map->n_places; i++)
+            if (!values[i])
+                r = acquire_value(list->source, event, target, &event->cpu_map->places[i],
+                                  &values[i]);
+        if (r >= 0 && can_lose_counter && !times[1])
+            r = acquire_times(list->source, event, target, times);
+        if (r < 0 && r != -EEXIST)
+            return r;
+    }
+    return 0;
 }
 
-int binding_new(Source *source, const Plan *plan, Workload *workload, const Round *round,
+void target_series_free(const Plan *plan, Series **series) {
+    if (series)
+        FOREACH(slot, series, plan->n_series)
+            series_release(slot);
+    free(series);
+}
+
+/* The only place where the state changes. */
+static void set_state(Binding *binding, BindingState state) {
+    Bindings *list = binding->list;
+    bool was_unsettled = binding->state >= BINDING_CHANGED, is_unsettled = state >= BINDING_CHANGED;
+
+    assert(state != BINDING_CURRENT || binding->state == BINDING_UPDATED);
+    if (was_unsettled && !is_unsettled)
+        TAILQ_REMOVE(&list->unsettled, binding, unsettled_link);
+    else if (!was_unsettled && is_unsettled)
+        TAILQ_INSERT_TAIL(&list->unsettled, binding, unsettled_link);
+    if (state == BINDING_CHANGED)
+        source_wants_update(list->source);
+    binding->state = state;
+}
+
+static void on_counter_news(ResourceUser *user) {
+    Binding *binding = CONTAINER_OF(user, Binding, user);
+
+    if (binding->state != BINDING_PREPARED)
+        set_state(binding, BINDING_CHANGED);
+}
+
+/* Leases the counters of one event. Returns how many of them nobody had yet. */
+static int lease_counters(Binding *binding, const PlannedEvent *event) {
+    Resources *resources = &binding->list->source->services->resources;
+    int n_new = 0;
+
+    for (size_t i = 0; i < places_of(event, binding->workload); i++) {
+        BoundCounter *bound = &binding->bound_counters[binding->n_counters];
+
+        int r = counter_lease(&bound->lease, resources, &binding->user, event->code,
+                              binding->workload, &event->cpu_map->places[i], event->group_key);
+        if (r < 0)
+            return r;
+        binding->counters[binding->n_counters++] = counter_of(&bound->lease);
+        n_new += bound->lease.resource->n_users == 1;
+        if (!is_sentinel(event))
+            event_report_open_like(&bound->report, &event->report);
+    }
+    return n_new;
+}
+
+static int lease_all(Binding *binding, bool must_fit) {
+    const Workload *workload = binding->workload;
+    size_t n_software = 0, n_leaders = 0;
+
+    FOREACH(event, binding->plan->events, binding->plan->n_events) {
+        int r = lease_counters(binding, event);
+        if (r < 0)
+            return r;
+        if (r == 0)
+            continue;
+
+        size_t n_new = (size_t)r, cost = n_new;
+        if (needs_clock(event->code, workload, event->cpu_map->places[0].cpu))
+            cost += n_new;
+        /* Two or more software events have a dummy to lead them in each place. */
+        if (event->code->traits.sharing == SHARING_SOFTWARE && n_software++ > 0 &&
+            n_new > n_leaders) {
+            cost += n_new - n_leaders;
+            n_leaders = n_new;
+        }
+        if (!budget_promise(binding->list->budget, &binding->promised, cost * rows_for(workload)) &&
+            must_fit)
+            return -EMFILE;
+    }
+    return 0;
+}
+
+int binding_new(Bindings *list, const Plan *plan, Workload *workload, bool must_fit,
                 Binding **ret) {
     size_t n = 0;
 
     FOREACH(event, plan->events, plan->n_events)
-        n += places_of(event, workload->kind);
-    CLEANUP(binding_freep) Binding *binding = calloc(1, sizeof(Binding) + n * sizeof(Feed));
+        n += places_of(event, workload);
+
+    Binding *binding =
+        calloc(1, sizeof(Binding) + n * (sizeof(BoundCounter) + 2 * sizeof(Counter *)));
     if (!binding)
         return -ENOMEM;
-    *binding = (Binding){source, plan, workload_ref(workload), workload->kind};
+    binding->list = list;
+    binding->plan = plan;
+    binding->workload = workload_ref(workload);
+    binding->user = (ResourceUser){list->source->user.name, on_counter_news};
+    binding->counters = (Counter **)(void *)(binding->bound_counters + n);
+    binding->readers = binding->counters + n;
 
-    FOREACH(event, plan->events, plan->n_events)
-        for (size_t i = 0; i < places_of(event, workload->kind); i++) {
-            int r = feed_init(&binding->feeds[binding->n_feeds++], binding, event,
-                              &event->cpu_map->places[i], round);
-            if (r < 0)
-                return r;
-        }
-    *ret = TAKE_PTR(binding);
-    return 0;
+    int r = lease_all(binding, must_fit);
+    if (r < 0)
+        binding_free(binding);
+    else
+        *ret = binding;
+    return r;
 }
 
-size_t binding_cost(const Plan *plan, const Workload *workload) {
-    size_t cost = 0, n_software = 0, dummies = 0;
+/* Also for series that were missing before. */
+static void connect_parts(Binding *binding) {
+    BOUND_FOREACH(binding, bound, event, place) {
+        Series *const *times = binding->series + event->first_series;
 
-    FOREACH(event, plan->events, plan->n_events) {
-        size_t places = places_of(event, workload->kind);
-        if (places == 0)
+        if (is_sentinel(event))
             continue;
-        cost += places * (1U + needs_clock(event->code, workload, event->cpu_map->places[0].cpu));
-        if (event->code->traits.sharing == SHARING_SOFTWARE && n_software++ > 0)
-            dummies = MAX(dummies, places);
+        if (!bound->part.accumulator || bound->part.series != times[2 + place]) {
+            /* What a shared counter has counted so far is not this section's. */
+            counter_read(counter_of(&bound->lease));
+            part_disconnect(&bound->part);
+            bound->part.series = times[2 + place];
+            part_connect(&bound->part, &counter_of(&bound->lease)->accumulator);
+        }
+        if (times[1]) {
+            bound->part.enabled = times[0];
+            bound->part.running = times[1];
+        }
     }
-    return (cost + dummies) * rows_for(workload);
+}
+
+void binding_start(Binding *binding, Series **series) {
+    assert(binding->state == BINDING_PREPARED);
+    binding->series = series;
+    /* The machine's events are read first, since they tell the others of CPUs that were offline. */
+    if (binding->workload->kind == WORKLOAD_MACHINE)
+        TAILQ_INSERT_HEAD(&binding->list->all, binding, link);
+    else
+        TAILQ_INSERT_TAIL(&binding->list->all, binding, link);
+    set_state(binding, BINDING_CHANGED);
+    connect_parts(binding);
+    binding_retry(binding);
 }
 
 void binding_free(Binding *binding) {
     if (!binding)
         return;
-    FOREACH(feed, binding->feeds, binding->n_feeds)
-        feed_done(feed);
-
+    if (binding->state != BINDING_PREPARED)
+        TAILQ_REMOVE(&binding->list->all, binding, link);
+    set_state(binding, BINDING_PREPARED);
+    FOREACH(bound, binding->bound_counters, binding->n_counters) {
+        part_disconnect(&bound->part);
+        event_report_close(&bound->report);
+        lease_drop(&bound->lease);
+    }
+    budget_redeem(binding->list->budget, &binding->promised);
     workload_unref(binding->workload);
     free(binding);
 }
 
-void binding_sample(Binding *binding, const Round *round) {
-    FOREACH(feed, binding->feeds, binding->n_feeds) {
-        counter_read(counter_of(&feed->lease), round);
-        carry(feed);
+void binding_read(Binding *binding) {
+    bool is_current = binding->state == BINDING_CURRENT;
+
+    FOREACH(counter, is_current ? binding->readers : binding->counters,
+            is_current ? binding->n_readers : binding->n_counters)
+        counter_read(*counter);
+}
+
+void binding_retry(Binding *binding) {
+    BOUND_FOREACH(binding, bound, event, place) {
+        counter_confirm(counter_of(&bound->lease), binding->workload,
+                        &event->cpu_map->places[place], binding->list->source->settings);
+        if (bound->report.state == EVENT_FAILED)
+            set_state(binding, BINDING_CHANGED);
     }
 }
 
-/* A counter that loses its group says so, which sets needs_update. */
-void binding_sample_changes(Binding *binding, const Round *round) {
-    const bool *outdated = &binding->source->needs_update;
-
-    FOREACH(feed, binding->feeds, binding->n_feeds) {
-        if (feed->group && !*outdated && feed->group->round != round->id)
-            group_read(feed->group, round);
-        if (feed->group && !*outdated &&
-            TAKE(feed->carried, feed->member->accounted) == feed->member->accounted)
-            continue;
-        counter_read(counter_of(&feed->lease), round);
-        carry(feed);
-    }
+void binding_check_progress(Binding *binding) {
+    FOREACH(counter, binding->counters, binding->n_counters)
+        counter_check_progress(*counter, binding->workload->cpu_ticks);
 }
 
-static void find_short_cut(Feed *feed) {
-    const Counter *counter = counter_of(&feed->lease);
+void bindings_follow_pause(Bindings *list) {
+    Binding *binding;
 
-    feed->member =
-        counter->state == COUNTER_OPEN ? &counter->group->members[counter->member] : NULL;
-    feed->group = feed->member && feed->member->value_tells ? counter->group : NULL;
-    feed->carried = feed->group ? ~feed->member->accounted : 0;
-}
-
-void binding_expect_progress(Binding *binding, uint64_t cpu_ticks, const Round *round) {
-    if (binding->kind != WORKLOAD_PROCESS && binding->kind != WORKLOAD_THREAD)
-        return;
-    FOREACH(feed, binding->feeds, binding->n_feeds)
-        if (counter_of(&feed->lease)->state == COUNTER_OPEN)
-            group_expect_progress(counter_of(&feed->lease)->group, cpu_ticks, round);
+    list->has_paused = true;
+    TAILQ_FOREACH(binding, &list->all, link)
+        set_state(binding, BINDING_CHANGED);
 }
 
 static bool awaits_mode(const PlannedEvent *event) {
     return event->need && !event->need->lease.granted;
 }
 
-void binding_open(Binding *binding, Opening *opening, const Round *round) {
+static void update_counters(Binding *binding, Opening *opening) {
     const Plan *plan = binding->plan;
-    Feed *feeds = binding->feeds;
+    Counter **counters = binding->counters;
 
-    FOREACH(feed, feeds, binding->n_feeds)
-        counter_set_paused(counter_of(&feed->lease), binding->source->section->services->paused,
-                           round);
+    /* Another section may have let go of a name since. What stays missing is reported. */
+    (void)target_series_acquire(binding->list, plan, binding->workload->target, binding->series);
+    connect_parts(binding);
+    FOREACH(counter, counters, binding->n_counters)
+        counter_update(*counter, binding->list->source->settings);
 
-    for (const PlannedEvent *event = plan->events;
-         event && event < plan->events + plan->n_events;) {
-        size_t n_members = MAX(event->group_size, 1), n_places = places_of(event, binding->kind);
+    for (size_t i = 0, n_events; i < plan->n_events; i += n_events) {
+        const PlannedEvent *event = &plan->events[i];
+        size_t n_places = places_of(event, binding->workload);
 
+        n_events = MAX(event->group_size, 1);
         if (!awaits_mode(event))
-            opening_add(opening, &(LeaseGrid){&feeds->lease, sizeof(Feed), n_members, n_places},
-                        event->group_size > 0);
-        feeds += n_members * n_places;
-        event += n_members;
+            opening_add(opening, counters, n_places, event->group_size);
+        counters += n_events * n_places;
     }
+    budget_redeem(binding->list->budget, &binding->promised);
+    set_state(binding, BINDING_UPDATED);
 }
 
-void vote_failure(EventStatus *status, const PlannedEvent *event, Failure *failure) {
-    event_vote(status, event->absent ? EVENT_ABSENT : event_state_after(failure, event->optional),
-               failure);
+void report_event_failure(EventReport *report, const PlannedEvent *event, Failure *failure) {
+    event_report_set(report,
+                     event->absent ? EVENT_ABSENT : event_state_after(failure, event->optional),
+                     failure);
 }
 
-static void report_feed(Feed *feed, const PlannedEvent *event, EventStatus *status,
-                        Progress *progress) {
-    const Counter *counter = counter_of(&feed->lease);
+/* A failure that is not the counter's own, or NULL. */
+static Failure *find_obstacle(const BoundCounter *bound, const PlannedEvent *event) {
+    const Resource *mode = awaits_mode(event) ? event->need->lease.resource : NULL;
 
-    set_states(feed);
-    if (counter->state == COUNTER_PAUSED && !counter->failure) {
-        event_vote(status, EVENT_PAUSED, NULL);
-        return;
-    }
-    if (awaits_mode(event) && event->need->lease.resource) {
-        const Resource *resource = event->need->lease.resource;
-        CLEANUP(failure_unrefp)
-        Failure *failure = failure_new(
-            REASON_BUSY, 0, "count in one mode only", "[%s] holds %s in %s mode",
-            TAILQ_FIRST(&resource->users)->user->name, resource->name, resource_state(resource));
+    if (mode)
+        return failure_new(REASON_BUSY, 0, "count in one mode only", "[%s] holds %s in %s mode",
+                           TAILQ_FIRST(&mode->users)->user->name, mode->name, resource_state(mode));
+    if (!bound->part.series)
+        return failure_new(REASON_INVALID, 0, "rename it with event.NAME or name=",
+                           "the name %s is taken by another metric", event->metric);
+    return NULL;
+}
 
-        event_vote(status, EVENT_FAILED, failure);
-        return;
-    }
-    progress->lost |= counter->state == COUNTER_LOST;
-    progress->pending |= counter->state == COUNTER_OPENING ||
-                         (counter->state == COUNTER_WANTED && !counter->failure);
-    if (!status || counter->state == COUNTER_ENDED)
-        return;
-    if (!feed->value.series) {
-        CLEANUP(failure_unrefp)
-        Failure *failure = failure_new(REASON_INVALID, 0, "rename it with event.NAME or name=",
-                                       "the name %s is taken by another metric", event->metric);
+static void report_counter(BoundCounter *bound, const PlannedEvent *event) {
+    const Counter *counter = counter_of(&bound->lease);
+    CLEANUP(failure_unrefp) Failure *obstacle = find_obstacle(bound, event);
 
-        event_vote(status, EVENT_FAILED, failure);
-    } else if (counter->failure && feed->value.series->inputs[INPUT_MEASURED] > 0)
-        event_vote(status, EVENT_FAILED, counter->failure); /* it hides a sum, optional or not */
+    if (counter->state == COUNTER_PAUSED && !counter->failure)
+        event_report_set(&bound->report, EVENT_PAUSED, NULL);
+    else if (counter->state == COUNTER_ENDED)
+        event_report_set(&bound->report, EVENT_NONE, NULL);
+    else if (obstacle)
+        event_report_set(&bound->report, EVENT_FAILED, obstacle);
+    else if (counter->failure && bound->part.series->parts[PART_MEASURED] > 0)
+        /* It hides a sum, so it is a failure even of an optional event. */
+        event_report_set(&bound->report, EVENT_FAILED, counter->failure);
     else if (counter->failure)
-        vote_failure(status, event, counter->failure);
+        report_event_failure(&bound->report, event, counter->failure);
     else
-        event_vote(status, counter->measured ? EVENT_COUNTING : EVENT_STARTING, NULL);
+        event_report_set(&bound->report,
+                         counter->accumulator.state == PART_MEASURED ||
+                                 counter->accumulator.state == PART_STALE
+                             ? EVENT_COUNTING
+                             : EVENT_STARTING,
+                         NULL);
 }
 
-void binding_report(Binding *binding, EventStatus **statuses, Progress *progress) {
-    Feed *feed = binding->feeds;
+static void choose_readers(Binding *binding) {
+    static uint64_t visit;
 
-    FOREACH(event, binding->plan->events, binding->plan->n_events)
-        for (size_t i = 0; i < places_of(event, binding->kind); i++, feed++) {
-            /* The section that had its name may have let go of it in the same reload. */
-            if (!feed->value.series && !is_sentinel(event))
-                (void)feed_attach(feed, binding, event, &event->cpu_map->places[i]);
-            if (feed->value.series && !feed->enabled.series &&
-                can_lose_counter(counter_of(&feed->lease)))
-                (void)attach_times(feed, binding->source, event, binding->workload);
-            find_short_cut(feed);
-            report_feed(feed, event, statuses[event - binding->plan->events], progress);
-        }
+    visit++;
+    binding->n_readers = 0;
+    FOREACH(counter, binding->counters, binding->n_counters) {
+        Group *group = (*counter)->group;
+
+        if (!group || group->visit != visit)
+            binding->readers[binding->n_readers++] = *counter;
+        if (group)
+            group->visit = visit;
+    }
 }
 
-static uint64_t origin_of(const PlannedEvent *event) {
-    const char *texts[] = {event->metric, event->name, event->labels, event->cpu_map->key};
-    uint64_t hash = 1;
+/* Returns whether all of its counters have been tried. */
+static bool report(Binding *binding) {
+    bool tried = true, will_open = false;
 
-    FOREACH(text, texts, ELEMENTSOF(texts))
-        hash = hash_bytes(hash, *text, strlen(*text) + 1);
-    return hash;
+    BOUND_FOREACH(binding, bound, event, place) {
+        const Counter *counter = counter_of(&bound->lease);
+        bool is_wanted = counter->state == COUNTER_WANTED;
+
+        if (!is_sentinel(event))
+            report_counter(bound, event);
+        will_open |= is_wanted || counter->state == COUNTER_OPENING;
+        tried &= counter->state != COUNTER_OPENING &&
+                 (!is_wanted || counter->failure || awaits_mode(event));
+        if (counter->state == COUNTER_LOST)
+            source_wants_discovery(binding->list->source, now_usec() + DISCOVERY_AFTER_LOSS);
+    }
+    if (binding->state == BINDING_UPDATED && !will_open) {
+        choose_readers(binding);
+        set_state(binding, BINDING_CURRENT);
+    }
+    return tried;
 }
 
-static void bequeath(Input *input, uint64_t origin, Keepsakes *kept) {
-    if (!input->series || input->state != INPUT_MEASURED ||
-        input->series->inputs[INPUT_MEASURED] > 1)
-        return;
-    Keepsake *keepsake = APPEND(kept->items, kept->n);
-    if (keepsake)
-        *keepsake = (Keepsake){TAKE(*input, (Input){0}), origin};
-}
+bool bindings_update(Bindings *list) {
+    Opening opening = {list->budget, list->source->config, &list->shortfall};
+    bool tried = true;
+    Binding *binding;
 
-void binding_bequeath(Binding *binding, Keepsakes *kept) {
-    Feed *feed = binding->feeds;
-
-    FOREACH(event, binding->plan->events, binding->plan->n_events)
-        for (size_t i = 0; i < places_of(event, binding->kind); i++, feed++) {
-            if (is_sentinel(event) || event->code->traits.gauge)
-                continue;
-            uint64_t origin = origin_of(event);
-            set_states(feed);
-            bequeath(&feed->value, origin, kept);
-            bequeath(&feed->enabled, origin, kept);
-            bequeath(&feed->running, origin, kept);
-        }
-}
-
-static bool plan_makes(const Plan *plan, uint64_t origin) {
-    FOREACH(event, plan->events, plan->n_events)
-        if (event->metric && origin_of(event) == origin)
-            return true;
-    return false;
-}
-
-void keepsakes_filter(Keepsakes *kept, const Plan *plan) {
-    size_t used = 0;
-
-    FOREACH(keepsake, kept->items, kept->n)
-        if (plan && plan_makes(plan, keepsake->origin))
-            kept->items[used++] = *keepsake;
-        else
-            input_detach(&keepsake->input);
-    kept->n = used;
-    if (used == 0)
-        free(TAKE_PTR(kept->items));
+    TAILQ_FOREACH(binding, &list->unsettled, unsettled_link)
+        update_counters(binding, &opening);
+    opening_submit(&opening, list->source->queue);
+    for (Binding *next = TAILQ_FIRST(&list->unsettled); (binding = next);) {
+        next = TAILQ_NEXT(binding, unsettled_link);
+        tried &= report(binding);
+    }
+    return tried;
 }

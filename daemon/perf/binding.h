@@ -1,75 +1,88 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "perf/counting/group.h"
 #include "perf/counting/opening.h"
 #include "perf/plan/plan.h"
-#include "sampler/section.h"
 
-/* A plan tied to one workload's counters on one side, and to series on the other. */
+/* A plan applied to one workload: its leases on counters, and the parts through which these add to
+ * the series of the workload's target. */
 
-/* Carries one counter's accumulator into its series. */
-typedef struct Feed {
-    /* A short cut to a counter whose value tells all, as of the last report; else NULL. */
-    Group *group;
-    const Member *member;
-    uint64_t carried;
-
+typedef struct BoundCounter {
     Lease lease;
-    Reading seen;
-    Input value;
-    Input enabled, running; /* only for events that can lose their counter */
-} Feed;
+    Part part;
+    EventReport report;
+} BoundCounter;
 
-typedef struct Binding {
+typedef enum BindingState {
+    BINDING_PREPARED, /* it holds its counters, but adds to no series yet */
+    BINDING_CURRENT,  /* there is nothing to do but read it */
+    BINDING_CHANGED,  /* something has happened to one of its counters */
+    BINDING_UPDATED,  /* it has been seen to, but some counter may still have to be opened */
+} BindingState;
+
+typedef struct Binding Binding;
+typedef TAILQ_HEAD(BindingList, Binding) BindingList;
+
+/* The bindings of one source. Only those that are not current cost an update any work. */
+typedef struct Bindings {
     Source *source;
+    Budget *budget;
+    BindingList all, unsettled;
+    size_t shortfall; /* its share of the budget's unmet demand */
+    bool has_paused;  /* since then, all hardware events show their enabled and running time */
+} Bindings;
+
+struct Binding {
+    BindingState state;
+    Counter **readers; /* one for each group; they are right only while it is current */
+    size_t n_readers;
+    TAILQ_ENTRY(Binding) link, unsettled_link;
+
+    Bindings *list;
     const Plan *plan;
     Workload *workload;
-    WorkloadKind kind;
-    size_t n_feeds;
-    Feed feeds[]; /* for each event of its kind that has not failed, one for each place */
-} Binding;
+    Series **series; /* its target's */
+    ResourceUser user;
+    size_t promised; /* descriptors, until it is first updated */
+    size_t n_counters;
+    Counter **counters;            /* for each event of its workload's kind, one for each place */
+    BoundCounter bound_counters[]; /* in the same order */
+};
 
-/* The plan must outlive it. */
-int binding_new(Source *source, const Plan *plan, Workload *workload, const Round *round,
-                Binding **ret);
+void bindings_init(Bindings *list, Source *source);
+
+/* Acquires what is missing of a target's series, which are plan->n_series. `target` is NULL for the
+ * machine. A series whose name is taken stays missing, and fails only its event. */
+int target_series_acquire(const Bindings *list, const Plan *plan, const Target *target,
+                          Series **series);
+
+/* Releases and frees them. Takes NULL. */
+void target_series_free(const Plan *plan, Series **series);
+
+/* Leases the counters, and sets descriptors aside for those that nobody had yet. With `must_fit`,
+ * gives -EMFILE if there are too few. The plan must outlive it. */
+int binding_new(Bindings *list, const Plan *plan, Workload *workload, bool must_fit, Binding **ret);
+
+/* Has it add to these series from now on. They must outlive it. */
+void binding_start(Binding *binding, Series **series);
+
 /* Takes NULL. */
 void binding_free(Binding *binding);
-DEFINE_CLEANUP(Binding, binding_free)
 
-/* The most descriptors that a binding takes. */
-size_t binding_cost(const Plan *plan, const Workload *workload);
+void binding_read(Binding *binding);
 
-void binding_sample(Binding *binding, const Round *round);
-/* The same but quicker. Not between the start of an update and its binding_report(). */
-void binding_sample_changes(Binding *binding, const Round *round);
-/* See group_expect_progress(). */
-void binding_expect_progress(Binding *binding, uint64_t cpu_ticks, const Round *round);
-/* Follows a pause, and offers its counters that are not open. */
-void binding_open(Binding *binding, Opening *opening, const Round *round);
+/* Gives the counters that are lost or have failed another try. */
+void binding_retry(Binding *binding);
 
-typedef struct Progress {
-    bool pending; /* some counter has not been tried yet */
-    bool lost;    /* some counter needs a discovery */
-} Progress;
+/* For a process or a thread, after a scan. */
+void binding_check_progress(Binding *binding);
 
-/* Shows or hides its series, and votes for each planned event in `statuses`. */
-void binding_report(Binding *binding, EventStatus **statuses, Progress *progress);
+/* Has all of them follow a pause, or its end, in the next update. */
+void bindings_follow_pause(Bindings *list);
 
-void vote_failure(EventStatus *status, const PlannedEvent *event, Failure *failure);
+/* Updates the counters that have news, has those opened that are wanted, and reports on their
+ * events. Returns whether all have been tried. */
+bool bindings_update(Bindings *list);
 
-/* Inputs that keep a target's series shown after the workloads that fed them have ended. */
-typedef struct Keepsake {
-    Input input;
-    uint64_t origin; /* tells whether a later plan would make the same series */
-} Keepsake;
-
-typedef struct Keepsakes {
-    Keepsake *items;
-    size_t n;
-} Keepsakes;
-
-/* Hands over the inputs without which a series would disappear. */
-void binding_bequeath(Binding *binding, Keepsakes *kept);
-/* Drops those that the plan would not make; with NULL, all. */
-void keepsakes_filter(Keepsakes *kept, const Plan *plan);
+/* Reports the failure in the state that it has for this event. */
+void report_event_failure(EventReport *report, const PlannedEvent *event, Failure *failure);

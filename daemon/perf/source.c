@@ -1,241 +1,326 @@
 /* SPDX-License-Identifier: MIT */
-#include "perf/counting/counter_pool.h"
-#include "perf/lookout.h"
-#include "perf/roster.h"
+/* The source of perf events. A target's data are its series, and a workload's are its binding. */
+#include <errno.h>
 
-/* Enough for a CPU to finish going off or coming on. */
-#define DISCOVERY_AFTER_LOSS (50 * MSEC)
-#define LOOK_INTERVAL (500 * MSEC)
+#include "perf/binding.h"
+#include "perf/plan/planner.h"
+#include "perf/plan/written_events.h"
 
-/* A plan in force. */
-typedef struct Generation {
-    Plan *plan;
-    EventStatus **statuses; /* one for each planned event; NULL for the sentinel */
-} Generation;
+#define WATCH_INTERVAL (500 * MSEC)
+
+typedef struct WatchJob WatchJob;
 
 typedef struct PerfSource {
     Source source;
     Lease budget;
-    size_t shortfall;
-    Generation current, next;
-    Roster roster;
-    Lookout lookout;
-    Failure *scan_failure;
+    Plan *plan, *next_plan;
+    Bindings bindings;
+    /* The machine is counted like a target with one workload, which never goes. */
+    Target machine;
+    bool paused;
+    WatchJob *watch_job;
 } PerfSource;
 
-static Budget *budget_of(const PerfSource *self) {
-    return (Budget *)self->budget.resource;
-}
+struct WatchJob {
+    Job job;
+    PerfSource *source;
+    Plan *plan;
+    Config *config;
+    bool changed;
+};
 
-static void generation_done(Generation *generation) {
-    if (!generation->plan)
-        return;
-    FOREACH(status, generation->statuses, generation->plan->n_events)
-        event_release(*status);
-    FOREACH(need, generation->plan->needs, generation->plan->n_needs)
-        lease_drop(&(*need)->lease);
-    free(generation->statuses);
-    plan_free(generation->plan);
-    *generation = (Generation){0};
-}
+static int init(Source *source) {
+    PerfSource *self = (PerfSource *)source;
+    Workload *machine = workload_new(&(Workload){.kind = WORKLOAD_MACHINE, .stays = true}, NULL);
 
-static void read_counters(PerfSource *self, const Round *round) {
-    ROSTER_FOREACH(instance, &self->roster)
-        binding_sample(instance->binding, round);
-}
-
-static int acquire_statuses(Generation *generation, EventTable *table) {
-    const Plan *plan = generation->plan;
-
-    generation->statuses = calloc(plan->n_events + 1, sizeof(EventStatus *));
-    if (!generation->statuses)
+    bindings_init(&self->bindings, source);
+    if (!machine)
         return -ENOMEM;
-    for (size_t i = 0; i < plan->n_events; i++)
-        if (!is_sentinel(&plan->events[i]) &&
-            !(generation->statuses[i] = event_acquire(table, plan->events[i].name)))
-            return -ENOMEM;
+    self->machine.stays = true;
+    LIST_INSERT_HEAD(&self->machine.workloads, machine, link);
+
+    int r = budget_lease(&self->budget, source->services, &source->user);
+    self->bindings.budget = (Budget *)self->budget.resource;
+    return r;
+}
+
+/* The machine, then the targets of the set. */
+static Target *next_target(PerfSource *self, const Target *target) {
+    return target == &self->machine ? TAILQ_FIRST(&self->source.targets->targets)
+                                    : TAILQ_NEXT(target, link);
+}
+
+#define ALL_TARGETS_FOREACH(target, self) \
+    for (Target *target = &(self)->machine; target; target = next_target(self, target))
+
+static int new_series(PerfSource *self, const Plan *plan, const Target *target, void **ret) {
+    Series **series = calloc(plan->n_series + 1, sizeof(Series *));
+
+    *ret = series;
+    return series ? target_series_acquire(&self->bindings, plan,
+                                          target == &self->machine ? NULL : target, series)
+                  : -ENOMEM;
+}
+
+static int add_workload(void *source, Workload *workload) {
+    PerfSource *self = source;
+    Binding *binding;
+
+    int r = binding_new(&self->bindings, self->plan, workload, true, &binding);
+    if (r < 0)
+        return r;
+    workload->data = binding;
+    if (workload->target->data)
+        binding_start(binding, workload->target->data);
     return 0;
 }
 
-/* A scan that failed says nothing of what has gone. */
-static int carry_workloads_over(const PerfSource *self, Plan *plan) {
-    ROSTER_FOREACH(instance, &self->roster)
-        if ((plan->kinds & KIND_BIT(instance->binding->kind)) &&
-            target_scan_add(&plan->scan, *instance->binding->workload) < 0)
-            return -ENOMEM;
-    return 0;
+static int add_target(void *source, Target *target) {
+    PerfSource *self = source;
+
+    int r = new_series(self, self->plan, target, &target->data);
+    if (r >= 0)
+        WORKLOADS_FOREACH(workload, target)
+            binding_start(workload->data, target->data);
+    return r;
 }
 
-static int hold_needs(const Plan *plan, Source *source) {
-    Services *services = source->section->services;
+static void remove_workload(void *source, Workload *workload) {
+    Binding *binding = TAKE_PTR(workload->data);
+
+    if (binding && binding->state != BINDING_PREPARED)
+        binding_read(binding);
+    binding_free(binding);
+}
+
+static void remove_target(void *source, Target *target) {
+    target_series_free(((PerfSource *)source)->plan, TAKE_PTR(target->data));
+}
+
+/* What is read for the targets that come and go must not be as old as the last pass. */
+static void before_scan(void *source) {
+    ((Source *)source)->services->round++;
+}
+
+static void after_scan(void *userdata) {
+    PerfSource *self = userdata;
+    Binding *binding;
+
+    if (self->source.settings->processes.n > 0)
+        TAILQ_FOREACH(binding, &self->bindings.all, link)
+            if (binding->workload->pid != 0)
+                binding_check_progress(binding);
+    source_wants_update(&self->source);
+}
+
+static int hold_needs(Source *source, const Plan *plan, Config *config) {
     int r = 0;
 
     FOREACH(slot, plan->needs, plan->n_needs) {
         Need *need = *slot;
 
-        need->request.argument = source;
-        if (need->of_counters && services->paused)
+        need->request.argument = config;
+        if (need->of_counters && source->services->paused)
             lease_drop(&need->lease);
         else if (r >= 0 && !need->lease.resource)
-            r = lease_take(&need->lease, &services->resources, &need->request, &source->user);
+            r = lease_take(&need->lease, &source->services->resources, &need->request,
+                           &source->user);
     }
     return r;
 }
 
-static int prepare(Source *source, void *plan, const Round *round) {
-    CLEANUP(generation_done) Generation next = {.plan = plan};
+/* Takes the reference, which may be NULL. */
+static void let_go_of_plan(Plan *plan) {
+    if (!plan)
+        return;
+    FOREACH(event, plan->events, plan->n_events)
+        event_report_close(&event->report);
+    FOREACH(need, plan->needs, plan->n_needs)
+        lease_drop(&(*need)->lease);
+    plan_unref(plan);
+}
+
+static int prepare_targets(PerfSource *self, const Plan *plan) {
+    ALL_TARGETS_FOREACH(target, self) {
+        int r = target->stays ? new_series(self, plan, target, &target->next_data) : 0;
+
+        WORKLOADS_FOREACH(workload, target) {
+            Binding *binding = NULL;
+
+            if (r >= 0 && target->stays && workload->stays)
+                r = binding_new(&self->bindings, plan, workload, false, &binding);
+            workload->next_data = binding;
+        }
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+static int prepare(Source *source, Discovery *discovery) {
     PerfSource *self = (PerfSource *)source;
+    Plan *plan = discovery->plan;
+    int r = 0;
 
-    if (!self->roster.source)
-        roster_init(&self->roster, source);
-    /* The old plan's last word: the new one takes over from this very reading. */
-    read_counters(self, round);
+    /* A retry, or a change of the machine elsewhere, finds what is in force already. */
+    if (discovery->config == source->config && plan->digest == self->plan->digest)
+        return 0;
 
-    int r =
-        budget_of(self) ? 0 : budget_lease(&self->budget, source->section->services, &source->user);
-    if (r >= 0 && self->current.plan)
-        r = plan_succeed(next.plan, self->current.plan);
-    if (r >= 0 && next.plan->scan.failure && !source->section->outdated)
-        r = carry_workloads_over(self, next.plan);
+    self->next_plan = TAKE_PTR(discovery->plan);
+    FOREACH(event, plan->events, plan->n_events)
+        if (r >= 0 && !is_sentinel(event))
+            r = event_report_open(&event->report, source->events, event->name);
     if (r >= 0)
-        r = acquire_statuses(&next, &source->section->events);
+        r = hold_needs(source, plan, discovery->config);
     if (r >= 0)
-        r = hold_needs(next.plan, source);
+        r = prepare_targets(self, plan);
     if (r >= 0)
-        r = roster_prepare(&self->roster, next.plan, &next.plan->scan, budget_of(self), true,
-                           round);
-    if (r >= 0)
-        self->next = TAKE(next, (Generation){0});
+        return 0;
+
+    ALL_TARGETS_FOREACH(target, self) {
+        WORKLOADS_FOREACH(workload, target)
+            binding_free(TAKE_PTR(workload->next_data));
+        target_series_free(plan, TAKE_PTR(target->next_data));
+    }
+    let_go_of_plan(TAKE_PTR(self->next_plan));
     return r;
 }
 
-static void commit(Source *source, const Round *round) {
-    PerfSource *self = (PerfSource *)source;
-    Plan *plan = self->next.plan;
+/* The old binding gets a last reading, and the new one takes over from that very reading. */
+static void switch_target(PerfSource *self, Target *target) {
+    WORKLOADS_FOREACH(workload, target) {
+        Binding *old = TAKE_PTR(workload->data);
 
-    lookout_cancel(&self->lookout);
-    (void)roster_commit(&self->roster, plan, round);
-    generation_done(&self->current);
-    self->current = TAKE(self->next, (Generation){0});
-    failure_set(&self->scan_failure, plan->scan.failure);
-    target_scan_done(&plan->scan);
-    source->poll_interval = plan_needs_lookout(plan) ? LOOK_INTERVAL : 0;
-    if (plan->takes_turns) {
-        source->poll_interval = source->section->settings->rotate;
-        source->next_poll = MIN(source->next_poll, round->now + source->poll_interval);
+        if (old)
+            binding_read(old);
+        workload->data = TAKE_PTR(workload->next_data);
+        if (workload->data)
+            binding_start(workload->data, target->next_data);
+        binding_free(old);
     }
+    target_series_free(self->plan, target->data);
+    target->data = TAKE_PTR(target->next_data);
 }
 
-static bool take_scan(Source *source, const TargetScan *scan) {
+static void commit(Source *source) {
     PerfSource *self = (PerfSource *)source;
-    Round round = round_new(source->section->services);
-    bool changed = !self->scan_failure != !scan->failure;
+    Binding *binding;
 
-    if (source->section->outdated)
-        return false;
-    failure_set(&self->scan_failure, scan->failure);
-    bool taken = !scan->failure && roster_prepare(&self->roster, self->current.plan, scan,
-                                                  budget_of(self), false, &round) >= 0;
-    if (taken)
-        changed |= roster_commit(&self->roster, NULL, &round);
-    if (changed || self->roster.promised > 0)
-        source_wants_update(source);
-    return taken && self->roster.by_key.n == scan->n;
-}
-
-static void poll_changes(Source *source, const Round *round) {
-    PerfSource *self = (PerfSource *)source;
-
-    const Section *section = source->section;
-
-    if (self->current.plan->takes_turns) {
-        if (!budget_is_closing_quickly(budget_of(self)))
-            pools_rotate(section->queue, source->poll_interval);
+    if (!self->next_plan) {
+        TAILQ_FOREACH(binding, &self->bindings.all, link)
+            binding_retry(binding);
         return;
     }
-
-    /* A discovery takes a scan of its own, which must not be older than the last one. */
-    if (!section->discovery && !section->outdated)
-        lookout_start(&self->lookout, source, self->current.plan, take_scan, round->now);
+    CANCEL_JOB(self->watch_job);
+    ALL_TARGETS_FOREACH(target, self)
+        switch_target(self, target);
+    let_go_of_plan(self->plan);
+    self->plan = TAKE_PTR(self->next_plan);
+    if (self->plan->ops)
+        source->poll_interval = self->plan->ops->poll_interval(source->settings);
+    else
+        source->poll_interval = self->plan->n_watches > 0 ? WATCH_INTERVAL : 0;
 }
 
-static void report_plan(const PerfSource *self) {
-    const Plan *plan = self->current.plan;
+static void update(Source *source) {
+    PerfSource *self = (PerfSource *)source;
+    Failure *scan_failure = source->targets->failure;
 
-    for (size_t i = 0; i < plan->n_events; i++) {
-        const PlannedEvent *event = &plan->events[i];
-        if (is_sentinel(event) || event->failure_if_alone)
-            continue;
+    if (self->paused != source->services->paused)
+        bindings_follow_pause(&self->bindings);
+    self->paused = source->services->paused;
+    source_report_series(source, hold_needs(source, self->plan, source->config));
+    source->settled = bindings_update(&self->bindings);
+
+    FOREACH(event, self->plan->events, self->plan->n_events)
         if (event->failure)
-            vote_failure(self->current.statuses[i], event, event->failure);
-        else
-            event_vote(self->current.statuses[i], self->scan_failure ? EVENT_FAILED : EVENT_IDLE,
-                       self->scan_failure);
-    }
-    for (size_t i = 0; i < plan->n_events; i++)
-        if (plan->events[i].failure_if_alone &&
-            self->current.statuses[i]->votes.state == EVENT_UNKNOWN)
-            vote_failure(self->current.statuses[i], &plan->events[i], plan->events[i].failure);
+            report_event_failure(&event->report, event, event->failure);
+        else if (!is_sentinel(event))
+            event_report_set(&event->report, scan_failure ? EVENT_FAILED : EVENT_IDLE,
+                             scan_failure);
 }
 
-static void update(Source *source, const Round *round) {
+static bool read_counters(Source *source) {
+    Binding *binding;
+
+    TAILQ_FOREACH(binding, &((PerfSource *)source)->bindings.all, link)
+        binding_read(binding);
+    return true;
+}
+
+static void run_watches(Job *base) {
+    WatchJob *job = CONTAINER_OF(base, WatchJob, job);
+
+    FOREACH(watch, job->plan->watches, job->plan->n_watches)
+        job->changed |= watch->has_changed(watch->data, job->config);
+}
+
+static void free_watch_job(Job *base) {
+    WatchJob *job = CONTAINER_OF(base, WatchJob, job);
+
+    plan_unref(job->plan);
+    config_unref(job->config);
+    free(job);
+}
+
+static void finish_watches(Job *base) {
+    WatchJob *job = CONTAINER_OF(base, WatchJob, job);
+
+    job->source->watch_job = NULL;
+    if (job->changed)
+        source_wants_discovery(&job->source->source, 0);
+    free_watch_job(base);
+}
+
+/* Without memory, the next poll tries again. */
+static void poll_plan(Source *source) {
     PerfSource *self = (PerfSource *)source;
-    Section *section = source->section;
-    Progress progress = {0};
 
-    source->settled = true;
-    if (!self->current.plan)
+    if (self->plan->ops)
+        self->plan->ops->poll(source, self->bindings.budget);
+    if (self->plan->n_watches == 0 || self->watch_job)
         return;
-
-    Opening opening = {
-        .budget = budget_of(self), .config = section->config, .last_shortfall = &self->shortfall};
-    budget_redeem(budget_of(self), &self->roster.promised);
-    progress.lost = hold_needs(self->current.plan, source) < 0;
-    ROSTER_FOREACH(instance, &self->roster)
-        binding_open(instance->binding, &opening, round);
-    opening_submit(&opening, section->queue);
-    read_counters(self, round);
-    source_sampled(source, round);
-
-    ROSTER_FOREACH(instance, &self->roster)
-        binding_report(instance->binding, self->current.statuses, &progress);
-    report_plan(self);
-    source->settled = !progress.pending;
-    if (progress.lost)
-        section_rediscover_by(section, round->now + DISCOVERY_AFTER_LOSS);
-}
-
-static void sample(Source *source, const Round *round) {
-    ROSTER_FOREACH(instance, &((PerfSource *)source)->roster)
-        binding_sample_changes(instance->binding, round);
-    source_sampled(source, round);
+    self->watch_job = malloc(sizeof(WatchJob));
+    if (!self->watch_job)
+        return;
+    *self->watch_job = (WatchJob){{run_watches, finish_watches, free_watch_job},
+                                  self,
+                                  plan_ref(self->plan),
+                                  config_ref(source->config)};
+    work_queue_submit(source->queue, &self->watch_job->job);
 }
 
 static void done(Source *source) {
     PerfSource *self = (PerfSource *)source;
+    Workload *machine = LIST_FIRST(&self->machine.workloads);
 
-    lookout_cancel(&self->lookout);
-    roster_done(&self->roster);
-    generation_done(&self->next);
-    generation_done(&self->current);
-    failure_unref(self->scan_failure);
-    if (budget_of(self)) {
-        budget_redeem(budget_of(self), &self->roster.promised);
-        budget_restate_unmet(budget_of(self), &self->shortfall, 0);
-    }
+    CANCEL_JOB(self->watch_job);
+    if (machine)
+        binding_free(machine->data);
+    workload_unref(machine);
+    remove_target(self, &self->machine);
+    let_go_of_plan(self->plan);
+    if (self->bindings.budget)
+        budget_restate_unmet(self->bindings.budget, &self->bindings.shortfall, 0);
     lease_drop(&self->budget);
+}
+
+static void free_plan(void *plan) {
+    plan_unref(plan);
 }
 
 const SourceOps perf_source = {
     .size = sizeof(PerfSource),
-    .check = plan_check,
+    .check = check_written_events,
     .list = plan_list,
-    .discovery = plan_discover,
-    .free_plan = plan_free,
+    .discover = plan_discover,
+    .free_plan = free_plan,
+    .init = init,
     .prepare = prepare,
     .commit = commit,
     .update = update,
-    .sample = sample,
-    .poll = poll_changes,
+    .read = read_counters,
+    .poll = poll_plan,
     .done = done,
+    .targets = {add_workload, remove_workload, add_target, remove_target, before_scan, after_scan},
 };

@@ -1,13 +1,10 @@
 libpmud_a_SOURCES += \
-	%D%/analysis.c %D%/analysis.h \
-	%D%/analysis_check.c \
 	%D%/check.c %D%/check.h \
-	%D%/collector.h \
 	%D%/events.c %D%/events.h \
-	%D%/ledger.c %D%/ledger.h \
+	%D%/file_source.c %D%/file_source.h \
 	%D%/machine.c %D%/machine.h \
-	%D%/polled.c %D%/polled.h \
 	%D%/resource.c %D%/resource.h \
 	%D%/sampler.c %D%/sampler.h \
+	%D%/scheduler.c %D%/scheduler.h \
 	%D%/section.c %D%/section.h \
-	%D%/skipped.c %D%/skipped.h
+	%D%/source.c %D%/source.h

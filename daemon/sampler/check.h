@@ -2,13 +2,13 @@
 #pragma once
 
 #include "config/load.h"
-#include "sampler/collector.h"
+#include "sampler/source.h"
 
 struct Check {
     const Collector *const *collectors;
     const SectionConfig *section;
     Error *error;
-    /* A section's parts fill these in. */
+    /* A section's sources fill these in. */
     Strings events;
     bool events_vary; /* it has others, which only the machine can tell */
     Index claims;     /* of metric names and of exclusive resources */

@@ -1,58 +1,85 @@
 /* SPDX-License-Identifier: MIT */
 #include "sampler/events.h"
 
+#include <assert.h>
+#include <errno.h>
 #include <stdio.h>
 
 #include "base/log.h"
 #include "base/text.h"
-#include <errno.h>
 
-#include "metrics/naming.h"
+const Metric event_time_metrics[2] = {
+    {"pmud_event_enabled_seconds", METRIC_COUNTER,
+     "Time for which an event was to be counted, summed over CPUs.", "seconds", 1e-9,
+     .transient = true},
+    {"pmud_event_running_seconds", METRIC_COUNTER,
+     "Time for which an event had a counter, summed over CPUs.", "seconds", 1e-9,
+     .transient = true},
+};
 
 void event_table_init(EventTable *table, const char *section, Store *store) {
     *table = (EventTable){.section = section, .store = store};
     TAILQ_INIT(&table->list);
 }
 
-EventStatus *event_acquire(EventTable *table, const char *name) {
-    EventStatus *status = INDEX_FIND(&table->index, name, EventStatus, key);
+static EventStatus *status_new(EventTable *table, const char *name) {
+    AUTO_FREE EventStatus *status = calloc(1, sizeof(EventStatus) + strlen(name) + 1);
 
-    if (!status) {
-        size_t size = strlen(name) + 1;
-
-        status = calloc(1, sizeof(EventStatus) + size);
-        if (!status)
-            return NULL;
-        status->table = table;
-        status->verdict.state = EVENT_STARTING;
-        status->key.text = memcpy(status->name, name, size);
-        if (index_add(&table->index, &status->key) < 0) {
-            free(status);
-            return NULL;
-        }
-        TAILQ_INSERT_TAIL(&table->list, status, link);
-    }
-    status->references++;
-    return status;
+    if (!status)
+        return NULL;
+    status->table = table;
+    status->key.text = memcpy(status->name, name, strlen(name));
+    FOREACH(reports, status->reports, N_EVENT_STATES)
+        TAILQ_INIT(reports);
+    if (index_add(&table->index, &status->key) < 0)
+        return NULL;
+    TAILQ_INSERT_TAIL(&table->list, status, link);
+    return TAKE_PTR(status);
 }
 
-void event_release(EventStatus *status) {
-    if (!status || --status->references > 0)
+static void open_on(EventReport *report, EventStatus *status) {
+    *report = (EventReport){.status = status};
+    TAILQ_INSERT_TAIL(&status->reports[EVENT_NONE], report, link);
+    status->n_reports++;
+}
+
+int event_report_open(EventReport *report, EventTable *table, const char *event) {
+    EventStatus *status = INDEX_FIND(&table->index, event, EventStatus, key);
+
+    if (!status && !(status = status_new(table, event)))
+        return -ENOMEM;
+    open_on(report, status);
+    return 0;
+}
+
+void event_report_open_like(EventReport *report, const EventReport *other) {
+    open_on(report, other->status);
+}
+
+void event_report_set(EventReport *report, EventState state, Failure *failure) {
+    assert(report->status && (failure || state != EVENT_FAILED));
+    failure_set(&report->failure, failure);
+    if (state == report->state)
+        return;
+    TAILQ_REMOVE(&report->status->reports[report->state], report, link);
+    TAILQ_INSERT_TAIL(&report->status->reports[state], report, link);
+    report->state = state;
+}
+
+void event_report_close(EventReport *report) {
+    EventStatus *status = TAKE_PTR(report->status);
+
+    if (!status)
+        return;
+    TAILQ_REMOVE(&status->reports[report->state], report, link);
+    failure_unref(TAKE_PTR(report->failure));
+    if (--status->n_reports > 0)
         return;
     index_remove(&status->table->index, &status->key);
     TAILQ_REMOVE(&status->table->list, status, link);
-    input_forget(&status->failed_metric);
-    failure_unref(status->verdict.failure);
-    failure_unref(status->votes.failure);
+    series_release(&status->failed_metric);
+    failure_unref(status->failure);
     free(status);
-}
-
-void event_vote(EventStatus *status, EventState state, Failure *failure) {
-    status->votes.counts |= state == EVENT_COUNTING;
-    if (state > status->votes.state) {
-        status->votes.state = state;
-        failure_set(&status->votes.failure, failure);
-    }
 }
 
 EventState event_state_after(const Failure *failure, bool optional) {
@@ -61,14 +88,8 @@ EventState event_state_after(const Failure *failure, bool optional) {
     return optional && lacking ? EVENT_ABSENT : EVENT_FAILED;
 }
 
-static bool same_outcome(const Verdict *a, const Verdict *b) {
-    if (a->state != b->state || !a->failure || !b->failure)
-        return a->state == b->state;
-    return a->failure->reason == b->failure->reason && a->failure->error == b->failure->error;
-}
-
 static void log_failure(const EventStatus *status) {
-    const Failure *failure = status->verdict.failure;
+    const Failure *failure = status->failure;
     const char *section = status->table->section;
     char cpu[16], error[16], where[32] = "", code[32] = "";
 
@@ -88,87 +109,129 @@ static void log_failure(const EventStatus *status) {
         {"PMUD_REMEDY", failure->remedy},
         {0},
     };
-    log_fields(status->verdict.state == EVENT_FAILED ? LOG_WARNING : LOG_DEBUG, fields,
+    log_fields(status->state == EVENT_FAILED ? LOG_WARNING : LOG_DEBUG, fields,
                "[%s] %s is not counted%s: %s%s. Remedy: %s.", section, status->name, where,
                failure->cause, code, failure->remedy);
 }
 
-static void export_failure(EventStatus *status, Reason reason) {
+/* Without memory, the next update tries again. */
+static void export_failure(EventStatus *status) {
     static const Metric metric = {
         "pmud_event_failed", METRIC_GAUGE,
         .help = "1 while an event is not counted; /api/collectors has the cause and the remedy."};
-    AUTO_BUFFER Buffer labels = {0};
+    const Label *labels = LABELS({"section", status->table->section}, {"event", status->name},
+                                 {"reason", reason_name(status->failure->reason)});
 
-    labels_add(&labels, "section", status->table->section);
-    labels_add(&labels, "event", status->name);
-    labels_add(&labels, "reason", reason_name(reason));
-    /* Without memory, the next vote tries again. */
-    if (input_attach(&status->failed_metric, status->table->store, &metric, buffer_text(&labels)) >=
-        0)
-        input_set_value(&status->failed_metric, 1);
+    if (series_acquire(status->table->store, NULL, &metric, labels, &status->failed_metric) >= 0)
+        series_set(status->failed_metric, 1);
 }
 
-static void decide(EventStatus *status) {
-    Verdict old = TAKE(status->verdict, status->votes);
-
-    status->votes = (Verdict){0};
-
-    if (!same_outcome(&old, &status->verdict)) {
-        input_forget(&status->failed_metric);
-        if (status->verdict.failure)
-            log_failure(status);
-        else if (old.state == EVENT_FAILED && status->verdict.state == EVENT_COUNTING)
-            log_info("[%s] %s is counted now.", status->table->section, status->name);
-    }
-    if (status->verdict.state == EVENT_FAILED && status->verdict.failure &&
-        !status->failed_metric.series)
-        export_failure(status, status->verdict.failure->reason);
-    failure_unref(old.failure);
+static bool same_reason(const Failure *a, const Failure *b) {
+    return !a || !b || (a->reason == b->reason && a->error == b->error);
 }
 
-void event_table_decide(EventTable *table) {
+static void set_state(EventStatus *status, EventState state, Failure *failure) {
+    bool is_news = state != status->state || !same_reason(failure, status->failure);
+    bool recovers = status->state == EVENT_FAILED && state == EVENT_COUNTING;
+
+    status->state = state;
+    failure_set(&status->failure, failure);
+    if (is_news)
+        series_release(&status->failed_metric);
+    if (is_news && failure)
+        log_failure(status);
+    else if (recovers)
+        log_info("[%s] %s is counted now.", status->table->section, status->name);
+    if (state == EVENT_FAILED && !status->failed_metric)
+        export_failure(status);
+}
+
+void event_table_update(EventTable *table) {
     EventStatus *status;
 
     TAILQ_FOREACH(status, &table->list, link) {
+        bool counts = !TAILQ_EMPTY(&status->reports[EVENT_COUNTING]);
+        EventState worst = EVENT_FAILED;
+
+        while (TAILQ_EMPTY(&status->reports[worst]))
+            worst--;
         /* A retry has proved nothing until it is over. */
-        if (status->votes.state == EVENT_STARTING && status->verdict.failure)
-            status->votes = (Verdict){0};
-        if (status->votes.state == EVENT_STARTING && status->votes.counts)
-            status->votes.state = EVENT_COUNTING;
-        if (status->votes.state != EVENT_UNKNOWN)
-            decide(status);
+        if (worst == EVENT_STARTING && status->failure)
+            continue;
+        if (worst == EVENT_STARTING && counts)
+            worst = EVENT_COUNTING;
+        status->counts = counts;
+        set_state(status, worst, TAILQ_LAST(&status->reports[worst], ReportQueue)->failure);
     }
 }
 
-int event_times_attach(Input *enabled, Input *running, const EventTable *table, const char *event,
-                       const char *labels, bool transient) {
-    Metric wanted = {"pmud_event_enabled_seconds",
-                     METRIC_COUNTER,
-                     "Time for which an event was to be counted, summed over CPUs.",
-                     "seconds",
-                     1e-9,
-                     .transient = transient};
-    Metric counted = {"pmud_event_running_seconds",
-                      METRIC_COUNTER,
-                      "Time for which an event had a counter, summed over CPUs.",
-                      "seconds",
-                      1e-9,
-                      .transient = transient};
-    AUTO_BUFFER Buffer all = {0};
-
-    labels_add(&all, "section", table->section);
-    labels_add(&all, "event", event);
-    labels_join(&all, labels);
-    int r = labels ? input_attach(enabled, table->store, &wanted, buffer_text(&all)) : -ENOMEM;
-    return r < 0 ? r : input_attach(running, table->store, &counted, buffer_text(&all));
-}
-
 const char *event_state_name(EventState state) {
-    static const char *const names[] = {
-        [EVENT_UNKNOWN] = "starting",  [EVENT_IDLE] = "idle",         [EVENT_ABSENT] = "absent",
+    static const char *const names[N_EVENT_STATES] = {
+        [EVENT_IDLE] = "idle",         [EVENT_ABSENT] = "absent",     [EVENT_PAUSED] = "paused",
         [EVENT_COUNTING] = "counting", [EVENT_STARTING] = "starting", [EVENT_FAILED] = "failed",
-        [EVENT_PAUSED] = "paused",
     };
 
     return names[state];
+}
+
+void event_reports_add(EventReports *reports, const char *event, EventState state,
+                       Failure *failure) {
+    CLEANUP(failure_unrefp) Failure *owned = failure;
+
+    FOREACH(report, reports->items, reports->n)
+        if (report->state == state && streq(report->event, event))
+            return;
+
+    EventReport *report = APPEND(reports->items, reports->n);
+    if (report)
+        *report = (EventReport){.event = event, .state = state, .failure = TAKE_PTR(owned)};
+    else
+        reports->incomplete = true;
+}
+
+void event_reports_add_failure(EventReports *reports, const char *event, bool optional,
+                               Failure *failure) {
+    event_reports_add(reports, event, event_state_after(failure, optional), failure);
+}
+
+void event_reports_done(EventReports *reports) {
+    FOREACH(report, reports->items, reports->n)
+        failure_unref(report->failure);
+    free(reports->items);
+    *reports = (EventReports){0};
+}
+
+static bool say_the_same(const EventReports *open, const EventReports *next) {
+    for (size_t i = 0; i < MIN(open->n, next->n); i++) {
+        const EventReport *a = &open->items[i], *b = &next->items[i];
+
+        if (!streq(a->status->name, b->event) || a->state != b->state ||
+            !streq(a->failure ? a->failure->cause : "", b->failure ? b->failure->cause : ""))
+            return false;
+    }
+    return open->n == next->n;
+}
+
+void event_reports_close(EventReports *open) {
+    FOREACH(report, open->items, open->n)
+        event_report_close(report);
+    event_reports_done(open);
+}
+
+int event_reports_replace(EventReports *open, EventTable *table, const EventReports *next) {
+    if (next->incomplete)
+        return -ENOMEM;
+    if (say_the_same(open, next))
+        return 0;
+
+    CLEANUP(event_reports_close)
+    EventReports opened = {calloc(next->n + 1, sizeof(EventReport)), next->n};
+    for (size_t i = 0; i < next->n; i++) {
+        if (!opened.items || event_report_open(&opened.items[i], table, next->items[i].event) < 0)
+            return -ENOMEM;
+        event_report_set(&opened.items[i], next->items[i].state, next->items[i].failure);
+    }
+    event_reports_close(open);
+    *open = TAKE_STRUCT(opened);
+    return 1;
 }

@@ -1,64 +1,104 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "base/failure.h"
 #include "metrics/store.h"
 
-/* The state of a section's events, as the log, /api/collectors and pmud_event_failed show it. An
- * event may stand on many counters, so each casts a vote and the worst one wins. */
+/* The status of a section's events, as the log, /api/collectors and pmud_event_failed show it. An
+ * event may stand on many counters. Each keeps a report up to date, and the worst report counts. */
 
+/* From the least to the most urgent. */
 typedef enum EventState {
-    EVENT_UNKNOWN,
+    EVENT_NONE,   /* nothing to report; an event that has only such reports is not shown */
     EVENT_IDLE,   /* no target matches */
     EVENT_ABSENT, /* a default event whose hardware this machine lacks: not a failure */
     EVENT_PAUSED,
     EVENT_COUNTING,
     EVENT_STARTING,
     EVENT_FAILED,
+    N_EVENT_STATES,
 } EventState;
 
-typedef struct Verdict {
+typedef struct EventStatus EventStatus;
+
+/* Start from {0}. It must not move while it is open. */
+typedef struct EventReport {
+    union {
+        EventStatus *status; /* while it is open */
+        const char *event;   /* before that, in a list that a worker makes */
+    };
     EventState state;
     Failure *failure;
-    bool counts; /* somewhere, if not everywhere */
-} Verdict;
+    TAILQ_ENTRY(EventReport) link;
+} EventReport;
 
-typedef struct EventTable EventTable;
-
-typedef struct EventStatus {
-    EventTable *table;
-    unsigned references;
-    Verdict verdict, votes;
-    Input failed_metric;
-    TAILQ_ENTRY(EventStatus) link;
-    IndexKey key;
-    char name[];
-} EventStatus;
-
-struct EventTable {
+typedef struct EventTable {
     const char *section;
     Store *store;
     Index index;
     TAILQ_HEAD(, EventStatus) list;
+} EventTable;
+
+/* It exists for as long as it has an open report. */
+struct EventStatus {
+    EventTable *table;
+    TAILQ_HEAD(ReportQueue, EventReport) reports[N_EVENT_STATES];
+    size_t n_reports;
+
+    /* As of the last event_table_update(). */
+    EventState state;
+    Failure *failure;
+    bool counts; /* somewhere, if not everywhere */
+    Series *failed_metric;
+
+    TAILQ_ENTRY(EventStatus) link;
+    IndexKey key;
+    char name[];
 };
 
 void event_table_init(EventTable *table, const char *section, Store *store);
 
-/* NULL when memory runs out. */
-EventStatus *event_acquire(EventTable *table, const char *name);
-/* Takes NULL. */
-void event_release(EventStatus *status);
+/* Brings each event's status in line with its reports, and logs what has changed. */
+void event_table_update(EventTable *table);
 
-void event_vote(EventStatus *status, EventState state, Failure *failure);
-/* Of an event that is not counted: absent if it is optional and the machine lacks it. */
+int event_report_open(EventReport *report, EventTable *table, const char *event);
+
+/* Opens another report on the same event. */
+void event_report_open_like(EventReport *report, const EventReport *other);
+
+/* Takes a reference of its own to the failure, which may be NULL. */
+void event_report_set(EventReport *report, EventState state, Failure *failure);
+
+/* Does nothing if it is not open. */
+void event_report_close(EventReport *report);
+
+/* The state of an event that is not counted: absent if it is optional and the machine lacks it. */
 EventState event_state_after(const Failure *failure, bool optional);
-
-/* Counts the votes of each event that has any, and logs what changed. */
-void event_table_decide(EventTable *table);
-
-/* Attaches an event's enabled and running time, in nanoseconds. `labels` are those of its target
- * and device. On failure, the first may be attached. */
-int event_times_attach(Input *enabled, Input *running, const EventTable *table, const char *event,
-                       const char *labels, bool transient);
-
 const char *event_state_name(EventState state);
+
+/* For a source that works out all of its reports anew each time. Any thread may fill a list that is
+ * not open yet. Start from {0}. */
+typedef struct EventReports {
+    EventReport *items;
+    size_t n;
+    bool incomplete; /* memory ran out */
+} EventReports;
+
+/* Takes the failure, which may be NULL. The event's name must outlive the list. */
+void event_reports_add(EventReports *reports, const char *event, EventState state,
+                       Failure *failure);
+
+/* Adds a report in the state that event_state_after() gives. */
+void event_reports_add_failure(EventReports *reports, const char *event, bool optional,
+                               Failure *failure);
+
+/* Frees a list that is not open. */
+void event_reports_done(EventReports *reports);
+
+/* Replaces the open reports with those of a list, which stays the caller's. Returns 1
+ * if they differ. On failure the old ones stay. */
+int event_reports_replace(EventReports *open, EventTable *table, const EventReports *next);
+void event_reports_close(EventReports *open);
+
+/* pmud_event_enabled_seconds and pmud_event_running_seconds, in this order. They count nanoseconds,
+ * and are transient. */
+extern const Metric event_time_metrics[2];

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "sampler/resource.h"
 
+#include <assert.h>
+
 #include "base/text.h"
-#include "metrics/naming.h"
+#include "base/worker.h"
 
 static void notify(const Lease *lease) {
     if (lease->user->notify)
@@ -11,8 +13,7 @@ static void notify(const Lease *lease) {
 
 static void count_users(Resource *resource, size_t n) {
     resource->n_users = n;
-    if (resource->users_metric)
-        input_set_value(resource->users_metric, n);
+    series_set(resource->users_metric, n);
 }
 
 static const char *granted_mode(const Resource *resource) {
@@ -61,7 +62,8 @@ static void enqueue(Lease *lease) {
 static void unlink_lease(Lease *lease) {
     Resource *resource = lease->resource;
 
-    if (TAKE(lease->granted, false)) {
+    if (lease->granted) {
+        lease->granted = false;
         TAILQ_REMOVE(&resource->users, lease, link);
         count_users(resource, resource->n_users - 1);
     } else
@@ -70,9 +72,7 @@ static void unlink_lease(Lease *lease) {
 
 static void resource_free(Resource *resource) {
     index_remove(&resource->table->index, &resource->key);
-    if (resource->users_metric)
-        input_forget(resource->users_metric);
-    free(resource->users_metric);
+    series_release(&resource->users_metric);
     free(resource);
 }
 
@@ -87,15 +87,9 @@ static void switch_off_if_unused(Resource *resource) {
 static int export_users(Resource *resource) {
     static const Metric metric = {"pmud_resource_users", METRIC_GAUGE,
                                   .help = "Users of a shared resource."};
-    AUTO_BUFFER Buffer labels = {0};
 
-    resource->users_metric = calloc(1, sizeof(Input));
-    if (!resource->users_metric)
-        return -ENOMEM;
-    labels_add(&labels, "resource", resource->name);
-
-    int r =
-        input_attach(resource->users_metric, resource->table->store, &metric, buffer_text(&labels));
+    int r = series_acquire(resource->table->store, NULL, &metric,
+                           LABELS({"resource", resource->name}), &resource->users_metric);
     count_users(resource, 0);
     return r;
 }
@@ -146,6 +140,7 @@ int resource_acquire(Resources *table, const ResourceRequest *request, Resource 
 }
 
 void lease_join(Lease *lease, Resource *resource, ResourceUser *user, const char *mode) {
+    assert(!in_job() && !lease->resource);
     *lease = (Lease){.resource = resource, .user = user, .mode = mode};
     enqueue(lease);
     if (can_grant(resource, lease))
@@ -215,6 +210,7 @@ void resource_hold(Resource *resource, size_t n) {
 }
 
 void resource_release(Resource *resource, size_t n) {
+    assert(!in_job() && resource->holds >= n);
     resource->holds -= n;
     switch_off_if_unused(resource);
 }

@@ -59,7 +59,7 @@ struct Resource {
     size_t n_users;
     size_t capacity; /* SIZE_MAX if there is no limit */
     size_t holds;
-    Input *users_metric;
+    Series *users_metric;
 };
 
 typedef struct ResourceRequest {

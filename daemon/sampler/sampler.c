@@ -1,25 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 #include "sampler/sampler.h"
 
-#include "base/log.h"
 #include "base/timer.h"
+#include "sampler/scheduler.h"
 
 /* How long a reload waits for a slow discovery before the other sections go ahead. */
 #define SWITCH_TIMEOUT SECOND
 /* How long a section that hangs in the kernel may keep the rest from being called ready. */
 #define SETTLE_TIMEOUT (20 * SECOND)
-/* Less than the 250 ms for which the web process waits. */
-#define REFRESH_TIMEOUT (200 * MSEC)
-#define LOOK_INTERVAL SECOND
-
-usec_t sampler_next_multiple(const Sampler *sampler, usec_t interval, usec_t after) {
-    return after + interval - (after - sampler->epoch) % interval;
-}
+#define MACHINE_CHECK_INTERVAL SECOND
 
 static void remove_sections(Sampler *sampler, bool all) {
     for (Section *section = TAILQ_FIRST(&sampler->sections), *next; section; section = next) {
         next = TAILQ_NEXT(section, link);
-        if (all || section->removed) {
+        if (all || section->phase == PHASE_REMOVED) {
             TAILQ_REMOVE(&sampler->sections, section, link);
             section_free(section);
         }
@@ -28,97 +22,71 @@ static void remove_sections(Sampler *sampler, bool all) {
 
 /* A second discovery follows the first, since a new PMU's directory is there before its files are.
  */
-static void look_at_machine(Sampler *sampler, usec_t now) {
+static void check_machine(Sampler *sampler, usec_t now) {
+    bool changed = false;
     Section *section;
 
-    if (now < sampler->next_look)
+    if (now < sampler->next_machine_check)
         return;
-    sampler->next_look = sampler_next_multiple(sampler, LOOK_INTERVAL, now);
-
+    sampler->next_machine_check = next_multiple(&sampler->services, MACHINE_CHECK_INTERVAL, now);
     store_expire(&sampler->services.store, now);
 
+    /* A discovery may have seen a CPU offline that is back by now, so the machine is compared with
+     * what each section saw, and not with the last check. */
     uint64_t fingerprint = machine_files_fingerprint(&sampler->machine, sampler->config->sysfs);
-    bool changed = false;
-
-    /* Not against the last look: a discovery may have seen a CPU off that both looks saw on. */
     TAILQ_FOREACH(section, &sampler->sections, link)
-        changed |= section->fingerprint != fingerprint && section->fingerprint != 0 &&
-                   !section->discovery && !section->trouble;
-    if (TAKE(sampler->look_twice, changed) || changed)
+        changed |= section->phase == PHASE_STEADY && section->fingerprint != 0 &&
+                   section->fingerprint != fingerprint;
+    if (changed || sampler->machine_changed_last_time)
         TAILQ_FOREACH(section, &sampler->sections, link)
-            section_rediscover_by(section, now);
+            section_rediscover(section);
+    sampler->machine_changed_last_time = changed;
+}
+
+static bool awaits_discoveries(const Sampler *sampler, usec_t now) {
+    const Section *section;
+
+    if (sampler->phase != SAMPLER_SWITCHING || !sampler->ready ||
+        now >= sampler->configured_at + SWITCH_TIMEOUT)
+        return false;
+    TAILQ_FOREACH(section, &sampler->sections, link)
+        if (!section->tried && section->phase < PHASE_DISCOVERED)
+            return true;
+    return false;
 }
 
 /* All acquire before any lets go, so a counter may move between sections without a gap. */
-static void switch_plans(Sampler *sampler, const Round *round) {
-    bool go = true;
+static void switch_plans(Sampler *sampler, usec_t now) {
     Section *section;
 
-    if (sampler->switching && sampler->ready &&
-        round->now < sampler->configured_at + SWITCH_TIMEOUT)
-        TAILQ_FOREACH(section, &sampler->sections, link)
-            go &= section->removed || section_is_discovered(section);
-    if (go)
-        TAILQ_FOREACH(section, &sampler->sections, link)
-            section_prepare(section, round);
-    TAILQ_FOREACH(section, &sampler->sections, link)
-        section_commit(section, round);
-    if (go && TAKE(sampler->switching, false))
-        remove_sections(sampler, false);
-}
-
-static void sample_source(Source *source, const Round *round) {
-    if (source->sampling_since == 0)
-        source->ops->sample(source, round);
-}
-
-/* After a late tick the next is at least half an interval away, so that no rate is from a sliver.
- */
-static void tick(Sampler *sampler, Section *section, Round round) {
-    usec_t interval = section->settings->interval;
-
-    if (section->next_tick == NEVER ? !section_is_settled(section) : round.now < section->next_tick)
+    if (awaits_discoveries(sampler, now))
         return;
-    section->next_tick = sampler_next_multiple(sampler, interval, round.now + interval / 2);
-    sampler->ticks += section->state != SECTION_ABSENT;
-    round.tick = true;
-    round.now = now_usec();
-    FOREACH(source, section->sources, section->n_sources)
-        sample_source(*source, &round);
-}
-
-static void poll_sources(Sampler *sampler, Section *section, const Round *round) {
-    FOREACH(slot, section->sources, section->n_sources) {
-        Source *source = *slot;
-        if (source->poll_interval == 0 || round->now < source->next_poll)
-            continue;
-        source->next_poll = sampler_next_multiple(sampler, source->poll_interval, round->now);
-        source->ops->poll(source, round);
+    TAILQ_FOREACH(section, &sampler->sections, link)
+        section_prepare(section);
+    TAILQ_FOREACH(section, &sampler->sections, link)
+        section_commit(section);
+    if (sampler->phase == SAMPLER_SWITCHING) {
+        remove_sections(sampler, false);
+        sampler->phase = SAMPLER_SETTLING;
     }
 }
 
 static void check_settled(Sampler *sampler, usec_t now) {
-    bool patient = now < sampler->configured_at + SETTLE_TIMEOUT;
     Section *section;
 
-    if (!sampler->settling || sampler->switching)
+    if (sampler->phase != SAMPLER_SETTLING)
         return;
     TAILQ_FOREACH(section, &sampler->sections, link) {
         if (section_is_settled(section))
             continue;
-        if (patient)
+        if (now < sampler->configured_at + SETTLE_TIMEOUT)
             return;
-        section_report_hang(section, now);
+        section_report_hang(section);
     }
-    sampler->settling = false;
+    sampler->phase = SAMPLER_RUNNING;
     sampler->ready = true;
     if (sampler->hooks.settled)
         sampler->hooks.settled(sampler->hooks.userdata);
-}
-
-/* A read that has already outlasted one request's patience gets none from later ones. */
-static bool is_stalled(const Source *source, usec_t now) {
-    return source->sampling_since != 0 && now >= source->sampling_since + REFRESH_TIMEOUT;
 }
 
 static void check_refreshed(Sampler *sampler, usec_t now) {
@@ -127,8 +95,8 @@ static void check_refreshed(Sampler *sampler, usec_t now) {
     if (sampler->refresh_deadline == 0)
         return;
     TAILQ_FOREACH(section, &sampler->sections, link)
-        FOREACH(source, section->sources, section->n_sources)
-            if ((*source)->sampling_since != 0 && !is_stalled(*source, now) &&
+        SOURCES_FOREACH(source, section)
+            if (source->read_state != READ_NONE && !source_is_stalled(source, now) &&
                 now < sampler->refresh_deadline)
                 return;
     sampler->refresh_deadline = 0;
@@ -136,50 +104,48 @@ static void check_refreshed(Sampler *sampler, usec_t now) {
 }
 
 static void check_released(Sampler *sampler) {
-    if (sampler->services.hardware_holds == 0 && TAKE(sampler->releasing, false))
-        sampler->hooks.released(sampler->hooks.userdata);
+    if (!sampler->owes_released_hook || sampler->services.hardware_holds > 0)
+        return;
+    sampler->owes_released_hook = false;
+    sampler->hooks.released(sampler->hooks.userdata);
 }
 
 static usec_t next_pass(const Sampler *sampler) {
-    usec_t when = sampler->next_look;
+    usec_t when = sampler->next_machine_check;
     const Section *section;
 
-    if (sampler->switching)
+    if (sampler->phase == SAMPLER_SWITCHING)
         when = MIN(when, sampler->configured_at + SWITCH_TIMEOUT);
     if (sampler->refresh_deadline != 0)
         when = MIN(when, sampler->refresh_deadline);
-    TAILQ_FOREACH(section, &sampler->sections, link) {
-        when = MIN(when, MIN(section->next_tick, section_next_discovery(section)));
-        FOREACH(source, section->sources, section->n_sources)
-            when = MIN(when, (*source)->needs_update    ? 0
-                             : (*source)->poll_interval ? (*source)->next_poll
-                                                        : NEVER);
-    }
+    TAILQ_FOREACH(section, &sampler->sections, link)
+        when = MIN(when, section_next_pass(section));
     return when;
 }
 
 /* One timer serves every section's deadline, so those that are due together cost one wake-up. */
 static int on_timer(sd_event_source *timer, uint64_t due, void *userdata) {
     Sampler *sampler = userdata;
-    Round round = round_new(&sampler->services);
     Section *section;
 
-    switch_plans(sampler, &round);
+    sampler->services.round++;
+    switch_plans(sampler, now_usec());
     TAILQ_FOREACH(section, &sampler->sections, link)
-        section_update(section, &round);
-    round = round_new(&sampler->services);
-    TAILQ_FOREACH(section, &sampler->sections, link)
-        tick(sampler, section, round);
-    look_at_machine(sampler, round.now);
-    TAILQ_FOREACH(section, &sampler->sections, link) {
-        section_start_discovery(section, round.now);
-        poll_sources(sampler, section, &round);
-    }
+        section_update(section);
 
-    check_refreshed(sampler, round.now);
-    check_settled(sampler, round.now);
+    usec_t now = now_usec();
+    sampler->services.round++;
+    TAILQ_FOREACH(section, &sampler->sections, link)
+        sampler->ticks += section_tick(section, now) && section->state != SECTION_ABSENT;
+    check_machine(sampler, now);
+    TAILQ_FOREACH(section, &sampler->sections, link)
+        section_start_work(section, now);
+
+    check_refreshed(sampler, now);
+    check_settled(sampler, now);
     check_released(sampler);
     timer_set(timer, next_pass(sampler));
+
     return 0;
 }
 
@@ -192,29 +158,33 @@ int sampler_new(sd_event *loop, const Collector *const *collectors, SamplerHooks
         return -ENOMEM;
 
     *sampler = (Sampler){
-        .services = {.resources.store = &sampler->services.store, .collectors = collectors},
+        .services = {.resources.store = &sampler->services.store,
+                     .collectors = collectors,
+                     .epoch = now_usec()},
         .hooks = hooks,
         .publication = PUBLICATION_INIT,
         .machine = MACHINE_FILES_INIT,
-        .epoch = now_usec(),
     };
     TAILQ_INIT(&sampler->sections);
 
-    int r = workers_new(loop, &sampler->services.workers);
+    int r = store_init(&sampler->services.store);
+    if (r >= 0)
+        r = workers_new(loop, &sampler->services.workers);
     if (r >= 0)
         r = timer_new(loop, on_timer, sampler, &sampler->services.timer);
     if (r >= 0)
-        r = input_attach(&sampler->paused_metric, &sampler->services.store, &paused, "");
+        r = series_acquire(&sampler->services.store, NULL, &paused, NULL, &sampler->paused_metric);
     if (r < 0)
         return r;
-    input_set_value(&sampler->paused_metric, 0);
+    series_set(sampler->paused_metric, 0);
     *ret = TAKE_PTR(sampler);
     return 0;
 }
 
 void sampler_stop(Sampler *sampler) {
     remove_sections(sampler, true);
-    sampler->settling = sampler->releasing = false;
+    sampler->phase = SAMPLER_RUNNING;
+    sampler->owes_released_hook = false;
     sampler->refresh_deadline = 0;
     if (sampler->services.timer)
         timer_set(sampler->services.timer, NEVER);
@@ -232,6 +202,7 @@ void sampler_free(Sampler *sampler) {
     workers_free(sampler->services.workers);
     publication_done(&sampler->publication);
     machine_files_done(&sampler->machine);
+    series_release(&sampler->paused_metric);
     store_done(&sampler->services.store);
     config_unref(sampler->config);
     free(sampler);
@@ -262,7 +233,7 @@ static int add_sections(Sampler *sampler, Config *config) {
             }
             return r;
         }
-        section->next_tick = NEVER;
+
         TAILQ_INSERT_TAIL(&added, section, link);
     }
     TAILQ_CONCAT(&sampler->sections, &added, link);
@@ -270,60 +241,54 @@ static int add_sections(Sampler *sampler, Config *config) {
 }
 
 int sampler_configure(Sampler *sampler, Config *config) {
-    usec_t now = now_usec();
     Section *section;
 
     int r = add_sections(sampler, config);
     if (r < 0)
         return r;
-
     TAILQ_FOREACH(section, &sampler->sections, link) {
         const SectionConfig *settings = config_find_section(config, section->name);
 
-        section->removed = !settings || settings->enabled == ENABLED_NO;
-        if (section->removed)
-            continue;
-        if (section->next_tick != NEVER && settings->interval != section->settings->interval)
-            section->next_tick =
-                sampler_next_multiple(sampler, settings->interval, now + settings->interval / 2);
-        section_reconfigure(section, config, settings);
+        section_reconfigure(section, config,
+                            settings && settings->enabled != ENABLED_NO ? settings : NULL);
     }
     if (sampler->config && !streq(sampler->config->sysfs, config->sysfs))
         machine_files_done(&sampler->machine);
-    config_unref(TAKE(sampler->config, config_ref(config)));
-
-    sampler->configured_at = now;
+    (void)config_ref(config);
+    config_unref(sampler->config);
+    sampler->config = config;
+    sampler->configured_at = now_usec();
     sampler->services.store.layout_changed = true;
-    sampler->switching = sampler->settling = true;
+    sampler->phase = SAMPLER_SWITCHING;
     timer_set(sampler->services.timer, 0);
     return 0;
 }
 
 void sampler_set_paused(Sampler *sampler, bool paused) {
-    Round round = round_new(&sampler->services);
     Section *section;
 
-    sampler->services.paused = sampler->releasing = paused;
-    input_set_value(&sampler->paused_metric, paused);
+    sampler->services.paused = sampler->owes_released_hook = paused;
+    sampler->services.round++;
+    series_set(sampler->paused_metric, paused);
     TAILQ_FOREACH(section, &sampler->sections, link) {
-        FOREACH(source, section->sources, section->n_sources)
-            (*source)->needs_update = true;
-        section_update(section, &round);
+        SOURCES_FOREACH(source, section)
+            source->needs_update = true;
+        section_update(section);
     }
     timer_set(sampler->services.timer, 0);
 }
 
 void sampler_refresh(Sampler *sampler) {
-    Round round = round_new(&sampler->services);
+    usec_t now = now_usec();
     Section *section;
 
+    sampler->services.round++;
     TAILQ_FOREACH(section, &sampler->sections, link)
-        FOREACH(source, section->sources, section->n_sources)
-            if (round.now - (*source)->sampled_at >= sampler->config->max_age)
-                sample_source(*source, &round);
-
-    sampler->refresh_deadline = round.now + REFRESH_TIMEOUT;
-    check_refreshed(sampler, round.now);
+        SOURCES_FOREACH(source, section)
+            if (now - source->read_at >= sampler->config->max_age)
+                source_read(source);
+    sampler->refresh_deadline = now + READ_TIMEOUT;
+    check_refreshed(sampler, now);
     if (sampler->refresh_deadline != 0)
         timer_set(sampler->services.timer, 0);
 }
@@ -332,13 +297,15 @@ int sampler_publish(Sampler *sampler, SnapshotInfo *ret) {
     usec_t now = now_usec(), oldest = now;
     const Section *section;
 
+    TAILQ_FOREACH(section, &sampler->sections, link) {
+        section_prepare_snapshot(section);
+        SOURCES_FOREACH(source, section)
+            if (source->config && !source_is_stalled(source, now))
+                oldest = MIN(oldest, source->read_at);
+    }
     int r = publish(&sampler->publication, &sampler->services.store, sampler->config);
     if (r < 0)
         return r;
-    TAILQ_FOREACH(section, &sampler->sections, link)
-        FOREACH(source, section->sources, section->n_sources)
-            if (!is_stalled(*source, now))
-                oldest = MIN(oldest, (*source)->sampled_at);
     *ret = (SnapshotInfo){clock_usec(CLOCK_REALTIME), oldest + sampler->config->max_age,
                           sampler->ready};
     return 0;
@@ -350,9 +317,9 @@ bool sampler_has_rates(const Sampler *sampler) {
     TAILQ_FOREACH(section, &sampler->sections, link) {
         bool counts = section->state == SECTION_UP || section->state == SECTION_DEGRADED;
 
-        FOREACH(source, section->sources, section->n_sources)
-            if (counts && (*source)->metrics.ticks < ((*source)->metrics.has_latecomers ? 4 : 2) &&
-                !is_stalled(*source, now_usec()))
+        SOURCES_FOREACH(source, section)
+            if (counts && source->metrics.ticks < (source->metrics.has_latecomers ? 4 : 2) &&
+                !source_is_stalled(source, now_usec()))
                 return false;
     }
     return sampler->ready;

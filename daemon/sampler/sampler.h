@@ -19,27 +19,31 @@ typedef struct SamplerHooks {
     void *userdata;
 } SamplerHooks;
 
+/* How far the latest configuration has come. */
+typedef enum SamplerPhase {
+    SAMPLER_RUNNING,
+    SAMPLER_SWITCHING, /* discoveries are being gathered, to be committed together */
+    SAMPLER_SETTLING,  /* counters are being opened */
+} SamplerPhase;
+
 struct Sampler {
     Services services;
     SamplerHooks hooks;
     Config *config;
     TAILQ_HEAD(, Section) sections;
     Publication publication;
-
-    usec_t epoch; /* ticks fall on multiples of their interval from here, and so coincide */
     uint64_t ticks;
-    bool ready;
 
+    SamplerPhase phase;
     usec_t configured_at;
-    bool switching; /* discoveries are being gathered, to be committed together */
-    bool settling;
-    bool releasing;
-    Input paused_metric;
+    bool ready;              /* it has settled once */
+    bool owes_released_hook; /* see sampler_set_paused() */
+    Series *paused_metric;
     usec_t refresh_deadline; /* 0 unless one is under way */
 
     MachineFiles machine;
-    usec_t next_look;
-    bool look_twice;
+    usec_t next_machine_check;
+    bool machine_changed_last_time;
 };
 
 int sampler_new(sd_event *loop, const Collector *const *collectors, SamplerHooks hooks,
@@ -64,9 +68,6 @@ void sampler_refresh(Sampler *sampler);
 
 /* Brings sampler->publication up to date. */
 int sampler_publish(Sampler *sampler, SnapshotInfo *ret);
-
-/* The first time after `after` at which timers of this interval fire. */
-usec_t sampler_next_multiple(const Sampler *sampler, usec_t interval, usec_t after);
 
 /* Whether every section that counts has been through a timer interval; through up to two more while
  * some of its series wait for their first. */

@@ -1,155 +1,163 @@
 /* SPDX-License-Identifier: MIT */
 #include "sampler/section.h"
 
+#include <assert.h>
+#include <errno.h>
+
 #include "base/log.h"
 #include "base/timer.h"
-#include "metrics/naming.h"
 #include "sampler/machine.h"
+#include "sampler/scheduler.h"
 
 #define FIRST_RETRY SECOND
 #define LAST_RETRY MINUTE
+#define SCAN_INTERVAL (500 * MSEC)
 
-struct DiscoveryJob {
-    Job job;
-    Section *section; /* NULL once it is gone */
-    Config *config;
-    Discovery discovery;
-    void *plans[PARTS_MAX];
-    uint64_t fingerprint;
-    int result;
-    bool finished;
-};
+static void free_discovery(Job *job) {
+    Discovery *discovery = CONTAINER_OF(job, Discovery, job);
 
-int discovery_note(Discovery *discovery, const char *format, ...) {
-    AUTO_BUFFER Buffer note = {0};
-    va_list arguments;
-
-    va_start(arguments, format);
-    buffer_vprintf(&note, format, arguments);
-    va_end(arguments);
-    if (!buffer_text(&note))
-        return -ENOMEM;
-    return strings_contain(&discovery->notes, note.data)
-               ? 0
-               : strings_add(&discovery->notes, note.data);
+    if (discovery->plan)
+        collector_of(discovery->section)->sources[0].ops->free_plan(discovery->plan);
+    target_scan_clear(&discovery->scan);
+    strings_done(&discovery->notes);
+    config_unref(discovery->config);
+    free(discovery);
 }
 
-static void discovery_job_free(DiscoveryJob *job) {
-    const Collector *collector = collector_of(job->discovery.section);
+/* The only place where the phase changes. */
+static void set_phase(Section *section, SectionPhase phase) {
+    bool ends_discovery = phase == PHASE_STEADY || phase == PHASE_REMOVED;
 
-    for (size_t i = 0; i < PARTS_MAX; i++)
-        if (job->plans[i])
-            collector->parts[i].ops->free_plan(job->plans[i]);
-    strings_done(&job->discovery.notes);
-    config_unref(job->config);
-    free(job);
-}
-DEFINE_CLEANUP(DiscoveryJob, discovery_job_free)
-
-static void run_discovery(Job *base) {
-    DiscoveryJob *job = CONTAINER_OF(base, DiscoveryJob, job);
-    const Collector *collector = collector_of(job->discovery.section);
-
-    job->fingerprint = machine_fingerprint(job->config->sysfs);
-    for (size_t i = 0; i < collector_n_parts(collector) && job->result >= 0; i++)
-        if (collector->parts[i].ops->discovery)
-            job->result = collector->parts[i].ops->discovery(collector->parts[i].driver,
-                                                             &job->discovery, &job->plans[i]);
-    /* If the machine changed meanwhile, the plan may fit neither state. */
-    if (machine_fingerprint(job->config->sysfs) != job->fingerprint)
-        job->fingerprint = ~job->fingerprint;
+    assert(!in_job() && (ends_discovery || phase == section->phase + 1));
+    if (ends_discovery && section->phase == PHASE_DISCOVERING)
+        CANCEL_JOB(section->discovery);
+    else if (ends_discovery && section->discovery)
+        free_discovery(&TAKE_PTR(section->discovery)->job);
+    /* A discovery has a scan of its own, which no older one may follow. */
+    if (phase != PHASE_STEADY)
+        target_set_cancel_scan(&section->targets);
+    section->phase = phase;
 }
 
-static void discovery_done(Job *base) {
-    DiscoveryJob *job = CONTAINER_OF(base, DiscoveryJob, job);
+static usec_t discovery_due(const Section *section) {
+    usec_t due = NEVER;
 
-    if (!job->section) {
-        discovery_job_free(job);
+    SOURCES_FOREACH(source, section)
+        due = MIN(due, source->discovery_due);
+    return due;
+}
+
+static void retry_later(Section *section) {
+    if (section->phase != PHASE_STEADY || discovery_due(section) != NEVER)
         return;
-    }
-    job->finished = true;
-    timer_set(job->section->services->timer, 0);
+    source_wants_discovery(section->sources[0], now_usec() + section->back_off);
+    section->back_off = MIN(section->back_off * 2, LAST_RETRY);
+}
+
+void section_rediscover(Section *section) {
+    section->room_for_plan = 0;
+    source_wants_discovery(section->sources[0], 0);
+}
+
+void section_reconfigure(Section *section, Config *config, const SectionConfig *settings) {
+    set_phase(section, settings ? PHASE_STEADY : PHASE_REMOVED);
+    if (!settings)
+        return;
+    SOURCES_FOREACH(source, section)
+        if (source->next_tick != NEVER && settings->interval != section->settings->interval)
+            schedule_ticks(source, settings->interval);
+    (void)config_ref(config);
+    config_unref(section->config);
+    section->config = config;
+    section->settings = settings;
+    section->tried = false;
+    section->back_off = FIRST_RETRY;
+    section_rediscover(section);
 }
 
 static void on_resource_news(ResourceUser *user) {
     source_wants_update(source_of(user));
 }
 
-static int add_source(Section *section, const Part *part) {
-    Source *source = calloc(1, part->ops->size);
+static int add_source(Section *section, const SourceOps *ops, const void *driver) {
+    Source *source = calloc(1, ops->size);
+
     if (!source)
         return -ENOMEM;
-
-    *source = (Source){.ops = part->ops,
-                       .driver = part->driver,
-                       .section = section,
+    assert(section->n_sources == 0 || (!ops->prepare && !ops->targets.add_target));
+    *source = (Source){.ops = ops,
+                       .driver = driver,
+                       .services = section->services,
+                       .queue = section->queue,
+                       .events = &section->events,
+                       .targets = &section->targets,
+                       .analysis = &section->analysis,
                        .user = {section->name, on_resource_news},
-                       .sampled_at = now_usec()};
-    metric_owner_init(&source->metrics, section->name, section->collector->type.name);
+                       .discovery_due = NEVER,
+                       .read_at = now_usec(),
+                       .next_tick = NEVER};
     section->sources[section->n_sources++] = source;
-    return 0;
+    metric_owner_init(&source->metrics, section->name, section->collector->type.name);
+    analysis_add_source(&section->analysis, &source->metrics);
+    event_report_open_like(&source->trouble, &section->setup_report);
+    return ops->init ? ops->init(source) : 0;
 }
 
-static int attach_metrics(Section *section) {
+static int acquire_metrics(Section *section) {
     static const Metric up = {"pmud_collector_up", METRIC_GAUGE,
                               .help = "0 if every event of the section has failed."};
     static const Metric age = {"pmud_sample_age_seconds", METRIC_AGE,
                                .help = "Time since the section was last read.", .unit = "seconds"};
-    AUTO_BUFFER Buffer labels = {0};
+    const Label *labels = LABELS({"section", section->name});
+    Store *store = &section->services->store;
 
-    labels_add(&labels, "section", section->name);
-    int r = input_attach(&section->up_metric, &section->services->store, &up, buffer_text(&labels));
-    return r < 0 ? r
-                 : input_attach(&section->age_metric, &section->services->store, &age,
-                                buffer_text(&labels));
-}
-
-static void export_age(Section *section) {
-    usec_t oldest = NEVER;
-
-    FOREACH(source, section->sources, section->n_sources)
-        oldest = MIN(oldest, (*source)->sampled_at);
-    if (section->state == SECTION_ABSENT)
-        input_set_state(&section->age_metric, INPUT_FAILED);
-    else
-        input_set_value(&section->age_metric, oldest);
+    int r = series_acquire(store, NULL, &up, labels, &section->up_metric);
+    return r < 0 ? r : series_acquire(store, NULL, &age, labels, &section->age_metric);
 }
 
 int section_new(Services *services, Config *config, const SectionConfig *settings, Section **ret) {
     CLEANUP(section_freep) Section *section = calloc(1, sizeof(Section));
+    const Collector *collector = collector_of(settings);
+
     if (!section)
         return -ENOMEM;
-
-    section->collector = collector_of(settings);
+    section->collector = collector;
     section->services = services;
     section->name = strdup(settings->name);
     section->queue = work_queue_new(services->workers);
     event_table_init(&section->events, section->name, &services->store);
-    if (!section->name || !section->queue || attach_metrics(section) < 0)
+    analysis_init(&section->analysis, section->name, collector->type.name);
+    target_set_init(&section->targets, section->name, &services->store,
+                    &collector->sources[0].ops->targets);
+    if (!section->name || !section->queue || acquire_metrics(section) < 0 ||
+        event_report_open(&section->setup_report, &section->events, "*") < 0)
         return -ENOMEM;
-    FOREACH(part, section->collector->parts, collector_n_parts(section->collector))
-        if (add_source(section, part) < 0)
+    event_report_open_like(&section->analysis_report, &section->setup_report);
+    FOREACH(source, collector->sources, collector_n_sources(collector))
+        if (add_source(section, source->ops, source->driver) < 0)
             return -ENOMEM;
+    section->targets.source = section->sources[0];
     section_reconfigure(section, config, settings);
-    export_age(section);
     *ret = TAKE_PTR(section);
     return 0;
 }
 
 void section_free(Section *section) {
-    if (section->discovery && section->discovery->finished)
-        discovery_job_free(section->discovery);
-    else if (section->discovery)
-        section->discovery->section = NULL;
+    set_phase(section, PHASE_REMOVED);
+    target_set_done(&section->targets);
+    SOURCES_FOREACH(source, section)
+        source->ops->done(source);
     analysis_done(&section->analysis);
-    FOREACH(source, section->sources, section->n_sources) {
-        (*source)->ops->done(*source);
-        metric_owner_done(&(*source)->metrics);
-        free(*source);
+    SOURCES_FOREACH(source, section) {
+        assert(source->metrics.n_series == 0);
+        event_report_close(&source->trouble);
+        config_unref(source->config);
+        free(source);
     }
-    event_release(section->trouble);
-    input_forget(&section->up_metric);
-    input_forget(&section->age_metric);
+    event_report_close(&section->setup_report);
+    event_report_close(&section->analysis_report);
+    series_release(&section->up_metric);
+    series_release(&section->age_metric);
     strings_done(&section->notes);
     work_queue_release(section->queue);
     config_unref(section->config);
@@ -157,179 +165,249 @@ void section_free(Section *section) {
     free(section);
 }
 
-void section_reconfigure(Section *section, Config *config, const SectionConfig *settings) {
-    config_unref(TAKE(section->config, config_ref(config)));
-    section->settings = settings;
-    section->outdated = true;
-    section->back_off = FIRST_RETRY;
-    section->discovery_due = 0;
-}
-
-void section_rediscover_by(Section *section, usec_t when) {
-    if (when < section->discovery_due)
-        timer_set(section->services->timer, 0);
-    section->discovery_due = MIN(section->discovery_due, when);
-}
-
-usec_t section_next_discovery(const Section *section) {
-    return section->discovery || section->removed ? NEVER : section->discovery_due;
-}
-
-static void retry_later(Section *section, usec_t now) {
-    if (section->discovery_due != NEVER || section->discovery)
-        return;
-    section->discovery_due = now + section->back_off;
-    section->back_off = MIN(section->back_off * 2, LAST_RETRY);
-}
-
-static SectionState judge(const Section *section) {
-    bool counts = false, failed = false, starting = section->outdated;
-    const EventStatus *status;
-
-    TAILQ_FOREACH(status, &section->events.list, link) {
-        counts |= status->verdict.counts || status->verdict.state == EVENT_IDLE ||
-                  status->verdict.state == EVENT_PAUSED;
-        failed |= status->verdict.state == EVENT_FAILED;
-        starting |= status->verdict.state == EVENT_STARTING;
-    }
-    if (counts)
-        return failed ? SECTION_DEGRADED : SECTION_UP;
-    if (starting && !section->trouble)
-        return SECTION_STARTING;
-    return failed || section->settings->enabled == ENABLED_YES ? SECTION_FAILED : SECTION_ABSENT;
-}
-
-static void decide(Section *section, usec_t now) {
-    event_table_decide(&section->events);
-
-    SectionState state = judge(section);
-    if (state == SECTION_FAILED || state == SECTION_DEGRADED)
-        retry_later(section, now);
-    else if (state != SECTION_STARTING)
-        section->back_off = FIRST_RETRY;
-    if (state == SECTION_STARTING)
-        return;
-
-    section->state = state;
-    if (state == SECTION_ABSENT)
-        input_set_state(&section->up_metric, INPUT_FAILED);
-    else
-        input_set_value(&section->up_metric, state != SECTION_FAILED);
-    if (section->fingerprint != 0)
-        export_age(section);
-}
-
-/* Takes the failure. */
-static void fail_section(Section *section, Failure *failure, usec_t now) {
-    if (!section->trouble)
-        section->trouble = event_acquire(&section->events, "*");
-    if (section->trouble)
-        event_vote(section->trouble, EVENT_FAILED, failure);
+/* Takes the failure, which may be NULL. */
+static void report(Section *section, EventReport *report, Failure *failure) {
+    event_report_set(report, failure ? EVENT_FAILED : EVENT_NONE, failure);
     failure_unref(failure);
-    FOREACH(source, section->sources, section->n_sources)
-        source_wants_update(*source);
-    retry_later(section, now);
+    source_wants_update(section->sources[0]);
 }
 
-static void report_trouble(Section *section, int code, usec_t now) {
-    section->outdated = false;
-    fail_section(section, failure_from_errno(code, "the section cannot be set up"), now);
+/* Trying again would only fill the store once more, so that waits until there is more room. */
+static size_t room_wanted_after(const Section *section, int error) {
+    return error == -EDQUOT ? store_room(&section->services->store) + 1 : 0;
 }
 
-void section_report_hang(Section *section, usec_t now) {
-    fail_section(section,
-                 failure_new(REASON_IO, 0, "see the kernel's log (dmesg) for a driver that hangs",
-                             "a call into the kernel that sets the section up has not returned"),
-                 now);
+static void fail_setup(Section *section, int error) {
+    set_phase(section, PHASE_STEADY);
+    section->tried = true;
+    section->room_for_plan = room_wanted_after(section, error);
+    report(section, &section->setup_report,
+           explain_series_failure(error, "the section cannot be set up"));
 }
 
-void section_start_discovery(Section *section, usec_t now) {
-    if (section_next_discovery(section) > now)
-        return;
-    section->discovery_due = NEVER;
+void section_report_hang(Section *section) {
+    report(section, &section->setup_report,
+           failure_new(REASON_IO, 0, "see the kernel's log (dmesg) for a driver that hangs",
+                       "a call into the kernel that sets the section up has not returned"));
+}
 
-    DiscoveryJob *job = calloc(1, sizeof(DiscoveryJob));
-    if (!job) {
-        report_trouble(section, -ENOMEM, now);
+static void run_discovery(Job *job) {
+    Discovery *discovery = CONTAINER_OF(job, Discovery, job);
+    const Collector *collector = collector_of(discovery->section);
+
+    discovery->fingerprint = machine_fingerprint(discovery->config->sysfs);
+    FOREACH(source, collector->sources, collector_n_sources(collector))
+        if (discovery->result >= 0 && source->ops->discover)
+            discovery->result = source->ops->discover(source->driver, discovery);
+    if (discovery->result >= 0)
+        target_scan_run(&discovery->scan);
+    /* If the machine changed meanwhile, the plan may fit neither state. */
+    if (machine_fingerprint(discovery->config->sysfs) != discovery->fingerprint)
+        discovery->fingerprint = ~discovery->fingerprint;
+}
+
+static void finish_discovery(Job *job) {
+    Section *section = CONTAINER_OF(job, Discovery, job)->owner;
+
+    set_phase(section, PHASE_DISCOVERED);
+    timer_set(section->services->timer, 0);
+}
+
+static void start_discovery(Section *section) {
+    SOURCES_FOREACH(source, section)
+        source->discovery_due = NEVER;
+    if (store_room(&section->services->store) < section->room_for_plan) {
+        retry_later(section);
         return;
     }
-    *job = (DiscoveryJob){
-        .job = {.run = run_discovery, .done = discovery_done},
-        .section = section,
-        .config = config_ref(section->config),
-        .discovery = {section->config, section->settings, section->services->collectors},
-    };
-    section->discovery = job;
-    work_queue_submit(section->queue, &job->job);
+    Discovery *discovery = malloc(sizeof(Discovery));
+    if (!discovery) {
+        fail_setup(section, -ENOMEM);
+        return;
+    }
+    *discovery = (Discovery){config_ref(section->config),
+                             section->settings,
+                             section->services->collectors,
+                             .scan = {section->config, section->settings},
+                             .job = {run_discovery, finish_discovery, free_discovery},
+                             .owner = section};
+    set_phase(section, PHASE_DISCOVERING);
+    section->discovery = discovery;
+    work_queue_submit(section->queue, &discovery->job);
+}
+
+void section_prepare(Section *section) {
+    Discovery *discovery = section->discovery;
+    Source *source = section->sources[0];
+
+    if (section->phase != PHASE_DISCOVERED)
+        return;
+    section->fingerprint = discovery->fingerprint;
+    target_set_mark(&section->targets, &discovery->scan);
+
+    int r = discovery->result;
+    if (r >= 0 && source->ops->prepare)
+        r = source->ops->prepare(source, discovery);
+    if (r < 0)
+        fail_setup(section, r);
+    else
+        set_phase(section, PHASE_PREPARED);
 }
 
 static void take_notes(Section *section, Strings *notes) {
     FOREACH(note, notes->items, notes->n)
         if (!strings_contain(&section->notes, *note))
             log_info("[%s] %s.", section->name, *note);
-    *notes = TAKE(section->notes, *notes);
+    strings_done(&section->notes);
+    section->notes = TAKE_STRUCT(*notes);
 }
 
-bool section_is_discovered(const Section *section) {
-    const DiscoveryJob *job = section->discovery;
-
-    return !section->outdated || (job && job->finished && job->config == section->config);
-}
-
-void section_prepare(Section *section, const Round *round) {
-    if (!section->discovery || !section->discovery->finished || !section_is_discovered(section))
+void section_commit(Section *section) {
+    if (section->phase != PHASE_PREPARED)
         return;
+    bool is_new = section->sources[0]->config != section->config;
+    bool has_room = store_room(&section->services->store) >= section->room_for_analysis;
 
-    CLEANUP(discovery_job_freep) DiscoveryJob *job = TAKE_PTR(section->discovery);
-    int result = job->result;
-    for (size_t i = 0; i < section->n_sources && result >= 0; i++) {
-        Source *source = section->sources[i];
-
-        result = source->ops->prepare(source, TAKE_PTR(job->plans[i]), round);
-        section->prepared[i] = result >= 0;
+    SOURCES_FOREACH(source, section) {
+        config_unref(source->config);
+        source->config = config_ref(section->config);
+        source->settings = section->settings;
+        if (source->ops->commit)
+            source->ops->commit(source);
+        source->next_poll = MIN(source->next_poll, now_usec() + source->poll_interval);
+        source->needs_update = true;
     }
-    if (result < 0) {
-        report_trouble(section, result, round->now);
+    if (is_new || (section->analysis.error < 0 && has_room)) {
+        analysis_configure(&section->analysis, section->settings);
+        section->room_for_analysis = room_wanted_after(section, section->analysis.error);
+    }
+    target_set_apply(&section->targets, &section->discovery->scan);
+    take_notes(section, &section->discovery->notes);
+    report(section, &section->setup_report, NULL);
+    section->tried = true;
+    set_phase(section, PHASE_STEADY);
+}
+
+static SectionState state_from_events(const Section *section) {
+    bool counts = false, failed = false, starting = !section->tried;
+    const EventStatus *status;
+
+    TAILQ_FOREACH(status, &section->events.list, link) {
+        counts |= status->counts || status->state == EVENT_IDLE || status->state == EVENT_PAUSED;
+        failed |= status->state == EVENT_FAILED;
+        starting |= status->state == EVENT_STARTING;
+    }
+    if (counts)
+        return failed ? SECTION_DEGRADED : SECTION_UP;
+    if (starting && !section->setup_report.failure)
+        return SECTION_STARTING;
+    return failed || section->settings->enabled == ENABLED_YES ? SECTION_FAILED : SECTION_ABSENT;
+}
+
+/* An event that is not counted says for itself why its peaks and derived values are missing. */
+static bool counts_all_events(const Section *section) {
+    const EventStatus *status;
+
+    TAILQ_FOREACH(status, &section->events.list, link)
+        if (status->state != EVENT_COUNTING && status->state != EVENT_ABSENT &&
+            status->state != EVENT_NONE)
+            return false;
+    return section->state == SECTION_UP && section_is_settled(section);
+}
+
+/* A section does not go back to starting: it keeps its state until the next is known. */
+static void update_state(Section *section) {
+    SectionState state = state_from_events(section);
+
+    if (state == SECTION_STARTING)
         return;
-    }
-    event_release(TAKE_PTR(section->trouble));
-    take_notes(section, &job->discovery.notes);
-    section->fingerprint = job->fingerprint;
-    section->outdated = false;
+    section->state = state;
+    if (state == SECTION_FAILED || state == SECTION_DEGRADED)
+        retry_later(section);
+    else
+        section->back_off = FIRST_RETRY;
+    series_set(section->up_metric, state != SECTION_FAILED);
+    series_show(section->up_metric, state != SECTION_ABSENT);
 }
 
-void section_commit(Section *section, const Round *round) {
-    /* A discovery that a reload has overtaken is of no use. */
-    if (section->discovery && section->discovery->finished &&
-        section->discovery->config != section->config)
-        discovery_job_free(TAKE_PTR(section->discovery));
-
-    for (size_t i = 0; i < section->n_sources; i++)
-        if (TAKE(section->prepared[i], false)) {
-            section->sources[i]->ops->commit(section->sources[i], round);
-            section->sources[i]->needs_update = true;
-        }
-}
-
-void section_update(Section *section, const Round *round) {
+void section_update(Section *section) {
     bool updated = false;
 
-    FOREACH(source, section->sources, section->n_sources)
-        if (TAKE((*source)->needs_update, false)) {
-            (*source)->ops->update(*source, round);
-            updated = true;
-        }
-    if (updated) {
-        decide(section, round->now);
-        analysis_update(section, NULL);
+    SOURCES_FOREACH(source, section) {
+        if (!source->needs_update)
+            continue;
+        source->needs_update = false;
+        updated = true;
+        if (source->config && source->ops->update)
+            source->ops->update(source);
     }
+    if (!updated)
+        return;
+
+    int error = section->analysis.error;
+    CLEANUP(failure_unrefp)
+    Failure *failure =
+        error < 0 ? explain_series_failure(error, "some peaks or derived values are missing")
+                  : NULL;
+    event_report_set(&section->analysis_report, failure ? EVENT_FAILED : EVENT_NONE, failure);
+    event_table_update(&section->events);
+    update_state(section);
+    if (counts_all_events(section))
+        analysis_log_missing_inputs(&section->analysis);
+}
+
+bool section_tick(Section *section, usec_t now) {
+    usec_t interval = section->settings->interval;
+    bool starts = section->sources[0]->next_tick == NEVER && section_is_settled(section);
+    bool ticked = false;
+
+    SOURCES_FOREACH(source, section) {
+        if (starts)
+            schedule_ticks(source, interval);
+        ticked |= schedule_run_tick(source, interval, now);
+    }
+    return ticked;
+}
+
+static usec_t next_scan(const Section *section) {
+    return section->phase == PHASE_STEADY && section->targets.kinds != 0 ? section->next_scan
+                                                                         : NEVER;
+}
+
+void section_start_work(Section *section, usec_t now) {
+    if (section->phase == PHASE_STEADY && now >= discovery_due(section))
+        start_discovery(section);
+    if (now >= next_scan(section)) {
+        section->next_scan = next_multiple(section->services, SCAN_INTERVAL, now);
+        target_set_start_scan(&section->targets, section->queue);
+    }
+    SOURCES_FOREACH(source, section)
+        schedule_run_poll(source, now);
+}
+
+usec_t section_next_pass(const Section *section) {
+    usec_t when = section->phase == PHASE_STEADY ? discovery_due(section) : NEVER;
+
+    SOURCES_FOREACH(source, section)
+        when = MIN(when, source->needs_update ? 0 : schedule_next(source));
+    return MIN(when, next_scan(section));
 }
 
 bool section_is_settled(const Section *section) {
-    FOREACH(source, section->sources, section->n_sources)
-        if (!(*source)->settled || (*source)->needs_update)
+    SOURCES_FOREACH(source, section)
+        if ((source->config && !source->settled) || source->needs_update)
             return false;
-    return !section->outdated;
+    return section->tried;
+}
+
+void section_prepare_snapshot(const Section *section) {
+    usec_t oldest = NEVER;
+
+    SOURCES_FOREACH(source, section)
+        oldest = MIN(oldest, source->read_at);
+    series_set(section->age_metric, oldest);
+    series_show(section->age_metric, section->state != SECTION_ABSENT);
+    analysis_hide_failed(&section->analysis);
 }
 
 const char *section_state_name(SectionState state) {
@@ -340,21 +418,4 @@ const char *section_state_name(SectionState state) {
     };
 
     return names[state];
-}
-
-void source_wants_update(Source *source) {
-    if (!TAKE(source->needs_update, true))
-        timer_set(source->section->services->timer, 0);
-}
-
-void source_sampled(Source *source, const Round *round) {
-    source->sampled_at = round->now;
-    if (round->tick) {
-        metric_owner_tick(&source->metrics, round->now);
-        analysis_update(source->section, &source->metrics);
-    }
-    if (source->section->fingerprint != 0)
-        export_age(source->section);
-    if (TAKE(source->sampling_since, 0))
-        timer_set(source->section->services->timer, 0);
 }

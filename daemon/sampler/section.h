@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "sampler/analysis.h"
-#include "sampler/collector.h"
-#include "sampler/events.h"
+#include "sampler/source.h"
 
-/* A running [section]: its sources, their discoveries and retries, and the state of its events. It
- * lives through reloads for as long as its name is in the configuration. */
+/* A running [section]: its sources and targets, its discoveries and retries, and the status of its
+ * events. It lives through reloads for as long as its name is in the configuration. */
 
+/* As /api/collectors shows it. */
 typedef enum SectionState {
     SECTION_STARTING,
     SECTION_UP,
@@ -16,66 +15,77 @@ typedef enum SectionState {
     SECTION_ABSENT,
 } SectionState;
 
-typedef struct DiscoveryJob DiscoveryJob;
+/* How far it has come with its next plan. The plan in force counts on in all of these. */
+typedef enum SectionPhase {
+    PHASE_STEADY,      /* until a discovery is due */
+    PHASE_DISCOVERING, /* on a worker */
+    PHASE_DISCOVERED,  /* it may wait here for the other sections of a reload */
+    PHASE_PREPARED,    /* only within one pass of the sampler */
+    PHASE_REMOVED,     /* it goes when the other sections have taken over */
+} SectionPhase;
 
-struct Section {
+typedef struct Section {
     char *name;
     const Collector *collector;
     Services *services;
-    Config *config;
+    Config *config; /* the latest; the sources have the one in force */
     const SectionConfig *settings;
     WorkQueue *queue;
-
-    Source *sources[PARTS_MAX];
+    Source *sources[SOURCES_MAX];
     size_t n_sources;
-    EventTable events;
-    EventStatus *trouble; /* the event "*", while the section as a whole cannot be set up */
-    Analysis analysis;
-    Strings notes;
-    SectionState state;
 
-    DiscoveryJob *discovery; /* under way, or waiting to be prepared */
-    usec_t discovery_due;
+    SectionPhase phase;
+    bool tried;           /* its latest configuration has been committed, or has failed */
+    Discovery *discovery; /* from PHASE_DISCOVERING to PHASE_PREPARED */
     usec_t back_off;
-    uint64_t fingerprint; /* of the machine, as its plan's discovery saw it; 0 before the first */
-    bool outdated;        /* its plan is not of its configuration yet */
-    bool prepared[PARTS_MAX];
+    uint64_t fingerprint; /* of the machine, as the last discovery saw it; 0 before the first */
+    /* With less room in the store, its plan or its peaks and derived values have been refused. */
+    size_t room_for_plan, room_for_analysis;
 
-    Input up_metric, age_metric;
+    TargetSet targets;
+    usec_t next_scan;
+    Analysis analysis;
 
-    /* The sampler keeps these. */
-    usec_t next_tick;
-    bool removed;
+    SectionState state;
+    EventTable events;
+    EventReport setup_report, analysis_report; /* on the event "*" */
+    Strings notes;
+    Series *up_metric, *age_metric;
     TAILQ_ENTRY(Section) link;
-};
+} Section;
+
+#define SOURCES_FOREACH(source, section)                     \
+    for (Source *const *slot_ = (section)->sources, *source; \
+         slot_ < (section)->sources + (section)->n_sources && (source = *slot_); slot_++)
 
 int section_new(Services *services, Config *config, const SectionConfig *settings, Section **ret);
 void section_free(Section *section);
 DEFINE_CLEANUP(Section, section_free)
 
+/* With NULL settings, the configuration no longer has it. */
 void section_reconfigure(Section *section, Config *config, const SectionConfig *settings);
 
-/* The steps of the sampler's pass, in order. Each does nothing if it has nothing to do. */
-void section_prepare(Section *section, const Round *round);
-void section_commit(Section *section, const Round *round);
-void section_update(Section *section, const Round *round);
-void section_start_discovery(Section *section, usec_t now);
+/* The machine has changed. */
+void section_rediscover(Section *section);
 
-/* When section_start_discovery() next has something to do. */
-usec_t section_next_discovery(const Section *section);
+/* The steps of the sampler's pass, in order. Each does nothing if it has nothing to do. The fourth
+ * returns whether the section has ticked, and the last starts discoveries, scans and polls. */
+void section_prepare(Section *section);
+void section_commit(Section *section);
+void section_update(Section *section);
+bool section_tick(Section *section, usec_t now);
+void section_start_work(Section *section, usec_t now);
 
-/* Whether the discovery for its current configuration is over. */
-bool section_is_discovered(const Section *section);
+/* When one of these steps next has something to do. */
+usec_t section_next_pass(const Section *section);
+
+/* Whether all of its latest configuration has been tried, and read once. */
 bool section_is_settled(const Section *section);
 
-const char *section_state_name(SectionState state);
-
 /* Fails the section as a whole, until the discovery or the open that it waits for is over. */
-void section_report_hang(Section *section, usec_t now);
+void section_report_hang(Section *section);
 
-/* Asks for a new discovery, no later than `when`. */
-void section_rediscover_by(Section *section, usec_t when);
+/* Brings up to date what is worked out only when somebody looks. */
+void section_prepare_snapshot(const Section *section);
 
-/* For sources. */
-void source_wants_update(Source *source);
-void source_sampled(Source *source, const Round *round);
+const char *section_state_name(SectionState state);

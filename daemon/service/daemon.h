@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/load.h"
-#include "sampler/collector.h"
+#include "sampler/source.h"
 
 /* Runs the daemon until SIGTERM or SIGINT, and logs its own errors. Call it before any thread
  * starts. The arguments must last as long as the process, since a stuck worker is left behind. */

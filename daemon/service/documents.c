@@ -6,10 +6,10 @@
 #include "service/summary.h"
 
 static json_t *describe_event(const EventStatus *status) {
-    const Failure *failure = status->verdict.failure;
+    const Failure *failure = status->failure;
 
     return json_pack("{so ss so so so so so}", "event", json_text(status->name), "state",
-                     event_state_name(status->verdict.state), "reason",
+                     event_state_name(status->state), "reason",
                      json_text(failure ? reason_name(failure->reason) : NULL), "errno",
                      json_text(failure ? errno_name(failure->error) : NULL), "cpu",
                      failure && failure->cpu >= 0 ? json_integer(failure->cpu) : json_null(),
@@ -22,9 +22,16 @@ static json_t *describe_section(const Section *section) {
     const EventStatus *status;
 
     TAILQ_FOREACH(status, &section->events.list, link)
-        json_append(&events, describe_event(status));
+        if (status->state != EVENT_NONE)
+            json_append(&events, describe_event(status));
     FOREACH(note, section->notes.items, section->notes.n)
         json_append(&notes, json_text(*note));
+    if (section->targets.skipped_note[0])
+        json_append(&notes, json_text(section->targets.skipped_note));
+    if (section_has_targets(section->settings) && section->services->store.evictions->total > 0)
+        json_append(&notes,
+                    json_text("The totals of some removed targets were forgotten early, for "
+                              "lack of room; see pmud_series_evicted_total"));
     return json_pack("{ss ss ss sf so so}", "section", section->name, "collector",
                      section->collector->type.name, "state", section_state_name(section->state),
                      "interval_seconds", (double)section->settings->interval / SECOND, "notes",
@@ -94,9 +101,10 @@ json_t *describe_status(const Sampler *sampler) {
     TAILQ_FOREACH(section, &sampler->sections, link) {
         json_t *object = describe_section(section), *metrics = json_array();
 
-        FOREACH(source, section->sources, section->n_sources)
-            summarize_owner(&(*source)->metrics, &metrics);
-        summarize_owner(&section->analysis.metrics, &metrics);
+        section_prepare_snapshot(section);
+        SOURCES_FOREACH(source, section)
+            summarize_owner(&source->metrics, &metrics);
+        summarize_owner(&section->analysis.owner, &metrics);
         json_put(&object, "metrics", metrics);
         json_append(&sections, object);
     }

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "service/documents.h"
 #include "service/listeners.h"
 #include "service/process_metrics.h"
@@ -11,7 +12,7 @@
 
 typedef struct PmuJob {
     Job job;
-    Frontend *frontend; /* NULL once it is gone */
+    Frontend *frontend;
     PmuDescriber describe;
     Config *config;
     Buffer body;
@@ -25,6 +26,7 @@ struct Frontend {
     Supervisor *supervisor;
     ProcessMetrics process_metrics;
     bool asked[N_TOPICS];
+    bool failing;        /* the last snapshot could not be made */
     uint64_t generation; /* of the snapshot file that the web process has */
     PmuDescriber describe_pmus;
     WorkQueue *queue;
@@ -41,10 +43,11 @@ static void tell(Frontend *frontend, MessageKind kind, const Descriptors *descri
 /* `fd` may be -1. */
 static void answer(Frontend *frontend, Topic topic, int result, SnapshotInfo info, int fd) {
     info.ready = frontend->sampler->ready;
-    if (TAKE(frontend->asked[topic], false))
-        supervisor_send(frontend->supervisor,
-                        &(Message){MESSAGE_ANSWER, topic, MIN(result, 0), info},
-                        &(Descriptors){{fd}, fd >= 0});
+    if (!frontend->asked[topic])
+        return;
+    frontend->asked[topic] = false;
+    supervisor_send(frontend->supervisor, &(Message){MESSAGE_ANSWER, topic, MIN(result, 0), info},
+                    &(Descriptors){{fd}, fd >= 0});
 }
 
 static void answer_document(Frontend *frontend, Topic topic, int result, const Buffer *body) {
@@ -63,8 +66,15 @@ void frontend_refreshed(Frontend *frontend) {
         return;
     process_metrics_update(&frontend->process_metrics, supervisor_pid(frontend->supervisor));
     int r = sampler_publish(frontend->sampler, &info);
-    bool is_new =
-        r >= 0 && TAKE(frontend->generation, publication->generation) != publication->generation;
+    bool is_new = r >= 0 && frontend->generation != publication->generation;
+
+    if (r >= 0)
+        frontend->generation = publication->generation;
+    if (r < 0 && !frontend->failing)
+        log_errno(r, "Scrapes fail until there is room for a snapshot of the series");
+    else if (r >= 0 && frontend->failing)
+        log_info("Scrapes are answered again.");
+    frontend->failing = r < 0;
     answer(frontend, TOPIC_VALUES, r, info, is_new ? publication->fd : -1);
 }
 
@@ -74,15 +84,20 @@ static void run_pmu_job(Job *base) {
     job->result = job->describe(job->config->sysfs, &job->body);
 }
 
-static void pmu_job_done(Job *base) {
-    AUTO_FREE PmuJob *job = CONTAINER_OF(base, PmuJob, job);
+static void free_pmu_job(Job *base) {
+    PmuJob *job = CONTAINER_OF(base, PmuJob, job);
 
-    if (job->frontend) {
-        job->frontend->pmu_job = NULL;
-        answer_document(job->frontend, TOPIC_PMUS, job->result, &job->body);
-    }
     buffer_done(&job->body);
     config_unref(job->config);
+    free(job);
+}
+
+static void finish_pmu_job(Job *base) {
+    PmuJob *job = CONTAINER_OF(base, PmuJob, job);
+
+    job->frontend->pmu_job = NULL;
+    answer_document(job->frontend, TOPIC_PMUS, job->result, &job->body);
+    free_pmu_job(base);
 }
 
 static void start_pmu_job(Frontend *frontend) {
@@ -93,7 +108,7 @@ static void start_pmu_job(Frontend *frontend) {
         answer_document(frontend, TOPIC_PMUS, -ENOMEM, NULL);
         return;
     }
-    *job = (PmuJob){{.run = run_pmu_job, .done = pmu_job_done},
+    *job = (PmuJob){{run_pmu_job, finish_pmu_job, free_pmu_job},
                     frontend,
                     frontend->describe_pmus,
                     config_ref(frontend->sampler->config)};
@@ -104,8 +119,9 @@ static void on_requested(Topic topic, void *userdata) {
     Frontend *frontend = userdata;
     AUTO_BUFFER Buffer body = {0};
 
-    if (TAKE(frontend->asked[topic], true))
+    if (frontend->asked[topic])
         return;
+    frontend->asked[topic] = true;
     if (topic == TOPIC_VALUES)
         sampler_refresh(frontend->sampler);
     else if (topic == TOPIC_PMUS)
@@ -152,8 +168,7 @@ void frontend_free(Frontend *frontend) {
         return;
     listeners_done(&frontend->listeners);
     supervisor_free(frontend->supervisor);
-    if (frontend->pmu_job)
-        frontend->pmu_job->frontend = NULL;
+    CANCEL_JOB(frontend->pmu_job);
     work_queue_release(frontend->queue);
     process_metrics_done(&frontend->process_metrics);
     free(frontend);

@@ -5,6 +5,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "base/timer.h"
+#include "sampler/scheduler.h"
 
 #define STATUS_INTERVAL (5 * SECOND)
 
@@ -19,15 +20,15 @@ void notifier_update(Notifier *notifier) {
     TAILQ_FOREACH(section, &sampler->sections, link) {
         sections += section->state != SECTION_ABSENT;
         TAILQ_FOREACH(status, &section->events.list, link) {
-            counting += status->verdict.counts;
-            failed += status->verdict.state == EVENT_FAILED;
+            counting += status->counts;
+            failed += status->state == EVENT_FAILED;
         }
     }
     (void)sd_notifyf(
         false, "%sSTATUS=Sections: %zu; events: %zu counting, %zu failed; samples: %" PRIu64 "%s",
         sampler->ready ? "READY=1\n" : "", sections, counting, failed, sampler->ticks,
         notifier->config_refused ? "; the last reload was refused" : "");
-    timer_set(notifier->timer, sampler_next_multiple(sampler, STATUS_INTERVAL, now_usec()));
+    timer_set(notifier->timer, next_multiple(&sampler->services, STATUS_INTERVAL, now_usec()));
 }
 
 static int on_timer(sd_event_source *timer, uint64_t due, void *userdata) {
@@ -47,8 +48,8 @@ void notifier_done(Notifier *notifier) {
     notifier->timer = sd_event_source_unref(notifier->timer);
 }
 
-void notify_stopping(size_t jobs_left, usec_t patience) {
+void notify_stopping(size_t jobs_left, usec_t timeout) {
     (void)sd_notifyf(false,
                      "STOPPING=1\nSTATUS=Closing counters: %zu left\nEXTEND_TIMEOUT_USEC=%" PRIu64,
-                     jobs_left, patience);
+                     jobs_left, timeout);
 }

@@ -18,5 +18,5 @@ void notifier_done(Notifier *notifier);
 /* Sends the status now, and from then on periodically; and READY=1 if the sampler is. */
 void notifier_update(Notifier *notifier);
 
-/* Asks for `patience` more time to stop in. */
-void notify_stopping(size_t jobs_left, usec_t patience);
+/* Asks for `timeout` more time to stop in. */
+void notify_stopping(size_t jobs_left, usec_t timeout);

@@ -8,33 +8,41 @@
 #include "base/file.h"
 
 /* They take a dozen system calls, so they are refreshed no more often than this. */
-#define SLOW_UPDATE_INTERVAL SECOND
-
-static const Metric definitions[N_PROCESS_METRICS] = {
-    [PROCESS_BUILD_INFO] = {"pmud_build_info", METRIC_GAUGE, "The version of pmud, as a label."},
-    [PROCESS_CPU] = {"process_cpu_seconds", METRIC_COUNTER, "CPU time used by pmud's processes.",
-                     "seconds", 1e-6},
-    [PROCESS_RESIDENT] = {"process_resident_memory_bytes", METRIC_GAUGE,
-                          "Resident memory of pmud's processes; shared pages count for each.",
-                          "bytes"},
-    [PROCESS_VIRTUAL] = {"process_virtual_memory_bytes", METRIC_GAUGE,
-                         "Virtual memory of pmud's processes.", "bytes"},
-    [PROCESS_OPEN_FDS] = {"process_open_fds", METRIC_GAUGE, "Descriptors open in the sampler."},
-    [PROCESS_MAX_FDS] = {"process_max_fds", METRIC_GAUGE, "The sampler's descriptor limit."},
-    [PROCESS_START_TIME] = {"process_start_time_seconds", METRIC_GAUGE,
-                            "When pmud started, in Unix time.", "seconds", 1e-3},
-};
+#define UPDATE_INTERVAL SECOND
 
 int process_metrics_init(ProcessMetrics *metrics, Store *store) {
-    for (size_t i = 0; i < N_PROCESS_METRICS; i++) {
-        int r = input_attach(&metrics->inputs[i], store, &definitions[i],
-                             i == PROCESS_BUILD_INFO ? "version=\"" PACKAGE_VERSION "\"" : "");
+    const struct {
+        Series **series;
+        Metric metric;
+        const Label *labels;
+    } definitions[] = {
+        {&metrics->build_info,
+         {"pmud_build_info", METRIC_GAUGE, "The version of pmud, as a label."},
+         LABELS({"version", PACKAGE_VERSION})},
+        {&metrics->cpu,
+         {"process_cpu_seconds", METRIC_COUNTER, "CPU time used by pmud's processes.", "seconds",
+          1e-6}},
+        {&metrics->resident,
+         {"process_resident_memory_bytes", METRIC_GAUGE,
+          "Resident memory of pmud's processes; shared pages count for each.", "bytes"}},
+        {&metrics->virtual,
+         {"process_virtual_memory_bytes", METRIC_GAUGE, "Virtual memory of pmud's processes.",
+          "bytes"}},
+        {&metrics->open_fds,
+         {"process_open_fds", METRIC_GAUGE, "Descriptors open in the sampler."}},
+        {&metrics->max_fds, {"process_max_fds", METRIC_GAUGE, "The sampler's descriptor limit."}},
+        {&metrics->start_time,
+         {"process_start_time_seconds", METRIC_GAUGE, "When pmud started, in Unix time.", "seconds",
+          1e-3}},
+    };
 
+    FOREACH(row, definitions, ELEMENTSOF(definitions)) {
+        int r = series_acquire(store, NULL, &row->metric, row->labels, row->series);
         if (r < 0)
             return r;
     }
-    input_set_value(&metrics->inputs[PROCESS_BUILD_INFO], 1);
-    input_set_value(&metrics->inputs[PROCESS_START_TIME], clock_usec(CLOCK_REALTIME) / MSEC);
+    series_set(metrics->build_info, 1);
+    series_set(metrics->start_time, clock_usec(CLOCK_REALTIME) / MSEC);
     return 0;
 }
 
@@ -42,7 +50,7 @@ static usec_t from_timeval(struct timeval tv) {
     return (usec_t)tv.tv_sec * SECOND + (usec_t)tv.tv_usec;
 }
 
-static void update_cpu(Input *input, pid_t web) {
+static usec_t cpu_time(pid_t web) {
     usec_t used = clock_usec(CLOCK_PROCESS_CPUTIME_ID);
     struct rusage ended;
     clockid_t clock;
@@ -51,7 +59,7 @@ static void update_cpu(Input *input, pid_t web) {
         used += from_timeval(ended.ru_utime) + from_timeval(ended.ru_stime);
     if (web > 0 && clock_getcpuclockid(web, &clock) == 0)
         used += clock_usec(clock);
-    input_set_value(input, MAX(used, input->series->total.value));
+    return used;
 }
 
 static int add_memory(pid_t pid, uint64_t *size, uint64_t *resident) {
@@ -77,11 +85,9 @@ static long long count_descriptors(void) {
     return list_directory(AT_FDCWD, &names, "/proc/self/fd") < 0 ? -1 : (long long)names.n - 1;
 }
 
-static void set_if(Input *input, bool measured, uint64_t value) {
-    if (measured)
-        input_set_value(input, value);
-    else
-        input_set_state(input, INPUT_FAILED);
+static void set_if(Series *series, bool measured, uint64_t value) {
+    series_set(series, value);
+    series_show(series, measured);
 }
 
 void process_metrics_update(ProcessMetrics *metrics, pid_t web) {
@@ -89,22 +95,27 @@ void process_metrics_update(ProcessMetrics *metrics, pid_t web) {
     struct rlimit limit = {0};
     usec_t now = now_usec();
 
-    if (now < metrics->next_slow_update)
+    if (now < metrics->next_update)
         return;
-    metrics->next_slow_update = now + SLOW_UPDATE_INTERVAL;
-    update_cpu(&metrics->inputs[PROCESS_CPU], web);
+    metrics->next_update = now + UPDATE_INTERVAL;
+    series_set(metrics->cpu, cpu_time(web));
 
     bool has_memory = add_memory(getpid(), &size, &resident) == 0 &&
                       (web == 0 || add_memory(web, &size, &resident) == 0);
     bool has_limit = getrlimit(RLIMIT_NOFILE, &limit) == 0;
     long long descriptors = count_descriptors();
-    set_if(&metrics->inputs[PROCESS_RESIDENT], has_memory, resident);
-    set_if(&metrics->inputs[PROCESS_VIRTUAL], has_memory, size);
-    set_if(&metrics->inputs[PROCESS_OPEN_FDS], descriptors >= 0, (uint64_t)descriptors);
-    set_if(&metrics->inputs[PROCESS_MAX_FDS], has_limit, limit.rlim_cur);
+    set_if(metrics->resident, has_memory, resident);
+    set_if(metrics->virtual, has_memory, size);
+    set_if(metrics->open_fds, descriptors >= 0, (uint64_t)descriptors);
+    set_if(metrics->max_fds, has_limit, limit.rlim_cur);
 }
 
 void process_metrics_done(ProcessMetrics *metrics) {
-    FOREACH(input, metrics->inputs, N_PROCESS_METRICS)
-        input_detach(input);
+    series_release(&metrics->build_info);
+    series_release(&metrics->cpu);
+    series_release(&metrics->resident);
+    series_release(&metrics->virtual);
+    series_release(&metrics->open_fds);
+    series_release(&metrics->max_fds);
+    series_release(&metrics->start_time);
 }

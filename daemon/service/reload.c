@@ -10,7 +10,7 @@
 
 typedef struct LoadJob {
     Job job;
-    Reloader *reloader; /* NULL once it is gone */
+    Reloader *reloader;
     const ConfigFile *file;
     const Collector *const *collectors;
     uint64_t ticket; /* 0 if nobody asked */
@@ -30,14 +30,14 @@ struct Reloader {
         char *path;
         Watch *watch;
     } secrets[N_SECRETS];
-    Input success_metric;
+    Series *success_metric;
     Error refusal; /* of the last reload */
 
     uint64_t asked, started, applied; /* the latest ticket to have come that far */
     bool edited;
     bool loading;
-    LoadJob
-        *job; /* there from the start, so that no request is answered before it has its ticket */
+    /* It is there from the start, so that no request is answered before it has its ticket. */
+    LoadJob *job;
 };
 
 static void load_next(Reloader *reloader);
@@ -109,8 +109,8 @@ static void conclude(Reloader *reloader, uint64_t ticket, const char *refusal) {
     if (refusal && (ticket != 0 || !streq(refusal, reloader->refusal.text)))
         log_error("Not reloaded: %s", refusal);
     error_format(&reloader->refusal, "%s", or_empty(refusal));
-    input_set_value(&reloader->success_metric, !refusal);
-    if (!refusal && reloader->sampler->settling)
+    series_set(reloader->success_metric, !refusal);
+    if (!refusal && reloader->sampler->phase != SAMPLER_RUNNING)
         reloader->applied = MAX(reloader->applied, ticket);
     else
         reloader->hooks.finished(ticket, refusal, reloader->hooks.userdata);
@@ -144,17 +144,19 @@ static void run_load(Job *base) {
     job->result = load(job->file, job->collectors, &job->config, &job->error);
 }
 
-static void load_done(Job *base) {
+static void free_load(Job *base) {
+    LoadJob *job = CONTAINER_OF(base, LoadJob, job);
+
+    config_unref(job->config);
+    free(job);
+}
+
+static void finish_load(Job *base) {
     LoadJob *job = CONTAINER_OF(base, LoadJob, job);
     Reloader *reloader = job->reloader;
 
-    if (reloader)
-        take_result(reloader, job);
-    config_unref(job->config);
-    if (!reloader) {
-        free(job);
-        return;
-    }
+    take_result(reloader, job);
+    config_unref(TAKE_PTR(job->config));
     reloader->loading = false;
     load_next(reloader);
 }
@@ -165,11 +167,13 @@ static void load_next(Reloader *reloader) {
 
     if (reloader->loading || reloader->applied != 0 || (!asked && !reloader->edited))
         return;
-    uint64_t ticket = asked ? reloader->started = reloader->asked : 0;
+    uint64_t ticket = asked ? reloader->asked : 0;
+
+    reloader->started = reloader->asked;
     reloader->edited = false;
 
     reloader->loading = true;
-    *reloader->job = (LoadJob){{.run = run_load, .done = load_done},
+    *reloader->job = (LoadJob){{run_load, finish_load, free_load},
                                reloader,
                                reloader->file,
                                reloader->sampler->services.collectors,
@@ -193,7 +197,10 @@ bool reloader_was_refused(const Reloader *reloader) {
 }
 
 void reloader_settled(Reloader *reloader) {
-    reloader->hooks.finished(TAKE(reloader->applied, 0), NULL, reloader->hooks.userdata);
+    uint64_t ticket = reloader->applied;
+
+    reloader->applied = 0;
+    reloader->hooks.finished(ticket, NULL, reloader->hooks.userdata);
     load_next(reloader);
 }
 
@@ -218,9 +225,10 @@ int reloader_new(sd_event *loop, Sampler *sampler, const ConfigFile *file, Reloa
     *reloader = (Reloader){loop, sampler, file, hooks, work_queue_new(sampler->services.workers)};
     reloader->job = malloc(sizeof(LoadJob));
     if (!reloader->queue || !reloader->job ||
-        input_attach(&reloader->success_metric, &sampler->services.store, &metric, "") < 0)
+        series_acquire(&sampler->services.store, NULL, &metric, NULL, &reloader->success_metric) <
+            0)
         return -ENOMEM;
-    input_set_value(&reloader->success_metric, 1);
+    series_set(reloader->success_metric, 1);
     *ret = TAKE_PTR(reloader);
     return 0;
 }
@@ -229,12 +237,12 @@ void reloader_free(Reloader *reloader) {
     if (!reloader)
         return;
     if (reloader->loading)
-        reloader->job->reloader = NULL;
+        CANCEL_JOB(reloader->job);
     else
         free(reloader->job);
     watch_free(reloader->watch);
     (void)watch_secrets(reloader, NULL);
     work_queue_release(reloader->queue);
-    input_detach(&reloader->success_metric);
+    series_release(&reloader->success_metric);
     free(reloader);
 }

@@ -10,58 +10,6 @@
 #include "metrics/peaks.h"
 #include "targets/cgroups.h"
 
-typedef struct Share {
-    IndexKey key;
-    char *cgroup; /* as in the label; NULL if there is none */
-    double amount;
-} Share;
-
-typedef struct Shares {
-    Share *items;
-    size_t n;
-    double coverage; /* the least */
-} Shares;
-
-static void shares_done(Shares *shares) {
-    FOREACH(share, shares->items, shares->n)
-        free(share->cgroup);
-    free(shares->items);
-}
-
-static int gather(const Family *family, Shares *shares) {
-    Series *series;
-
-    TAILQ_FOREACH(series, &family->series, link) {
-        SnapshotValue value =
-            series_is_attached(series) ? series_value(series) : (SnapshotValue){0};
-        Label label = labels_find(series->labels, (Label){"cgroup", strlen("cgroup")});
-        if (value.kind == VALUE_ABSENT)
-            continue;
-
-        Share *share = APPEND(shares->items, shares->n);
-        if (!share ||
-            (label.length > 0 && !(share->cgroup = strndup(label.text + strlen("cgroup=\""),
-                                                           label.length - strlen("cgroup=\"\"")))))
-            return -ENOMEM;
-        share->amount = family->type == METRIC_COUNTER ? value.rate
-                        : value.kind == VALUE_REAL     ? value.real
-                                                       : (double)value.integer;
-        if (value.coverage < shares->coverage || isnan(shares->coverage))
-            shares->coverage = value.coverage;
-    }
-    return 0;
-}
-
-static bool has_ancestor(const Index *cgroups, const char *cgroup) {
-    char path[PATH_MAX];
-
-    (void)snprintf(path, sizeof(path), "%s", cgroup);
-    while (cgroup_ascend(path))
-        if (index_find(cgroups, path))
-            return true;
-    return false;
-}
-
 /* Rates and sizes add up, but peaks and ratios do not. */
 static const char *way_to_combine(const Family *family) {
     if (family->type == METRIC_COUNTER || streq(or_empty(family->unit), "bytes"))
@@ -69,22 +17,51 @@ static const char *way_to_combine(const Family *family) {
     return endswith(family->name, PEAK_SUFFIX) ? "highest" : "mean";
 }
 
-/* A cgroup includes those below it. NaN if there is no amount. */
-static double combine(Shares *shares, const char *way) {
-    CLEANUP(index_done) Index cgroups = {0};
-    double sum = 0, highest = 0;
-    size_t n = 0;
+/* NaN for a counter without a rate. */
+static double amount_of(const Series *series, SnapshotValue value) {
+    if (series->type == METRIC_COUNTER)
+        return value.rate;
+    return value.kind == VALUE_REAL ? value.real : (double)value.integer;
+}
 
-    FOREACH(share, shares->items, shares->n)
-        if ((share->key.text = share->cgroup) && index_add(&cgroups, &share->key) == -ENOMEM)
-            return NAN;
-    FOREACH(share, shares->items, shares->n)
-        if (!isnan(share->amount) && !(share->cgroup && has_ancestor(&cgroups, share->cgroup))) {
-            sum += share->amount;
-            highest = MAX(highest, share->amount);
-            n++;
+static void free_key(IndexKey *key, void *userdata) {
+    free(key);
+}
+
+static void cgroups_done(Index *cgroups) {
+    index_walk(cgroups, free_key, NULL);
+    index_done(cgroups);
+}
+
+static int list_cgroups(const Family *family, Index *cgroups) {
+    Series *series;
+
+    TAILQ_FOREACH(series, &family->served, link) {
+        const char *cgroup = labels_find(series_labels(series), "cgroup");
+
+        if (!cgroup || !series_is_shown(series) || index_find(cgroups, cgroup))
+            continue;
+        IndexKey *key = malloc(sizeof(IndexKey));
+        if (key)
+            key->text = cgroup;
+        if (!key || index_add(cgroups, key) < 0) {
+            free(key);
+            return -ENOMEM;
         }
-    return n == 0 ? NAN : streq(way, "sum") ? sum : streq(way, "mean") ? sum / (double)n : highest;
+    }
+    return 0;
+}
+
+/* A cgroup's value includes those of the cgroups below it. */
+static bool is_included_in_another(const Series *series, const Index *cgroups) {
+    char path[PATH_MAX];
+
+    (void)snprintf(path, sizeof(path), "%s",
+                   or_empty(labels_find(series_labels(series), "cgroup")));
+    while (cgroup_ascend(path))
+        if (index_find(cgroups, path))
+            return true;
+    return false;
 }
 
 static json_t *json_number(double value) {
@@ -99,19 +76,40 @@ static const char *unit_of(const Family *family) {
 }
 
 static json_t *summarize_family(const Family *family, size_t prefix_length) {
-    CLEANUP(shares_done) Shares shares = {.coverage = NAN};
+    CLEANUP(cgroups_done) Index cgroups = {0};
     bool counter = family->type == METRIC_COUNTER;
     const char *way = way_to_combine(family);
+    double sum = 0, highest = 0, least_coverage = NAN;
+    size_t n_shown = 0, n_added = 0;
+    Series *series;
 
-    if (gather(family, &shares) < 0)
+    if (list_cgroups(family, &cgroups) < 0)
         return NULL;
-    double amount = combine(&shares, way);
+    TAILQ_FOREACH(series, &family->served, link) {
+        SnapshotValue value;
+
+        series_read(series, &value);
+        if (value.kind == VALUE_ABSENT)
+            continue;
+        n_shown++;
+        if (value.coverage < least_coverage || isnan(least_coverage))
+            least_coverage = value.coverage;
+        if (isnan(amount_of(series, value)) || is_included_in_another(series, &cgroups))
+            continue;
+        sum += amount_of(series, value);
+        highest = MAX(highest, amount_of(series, value));
+        n_added++;
+    }
+
+    double amount = streq(way, "sum") ? sum : streq(way, "mean") ? sum / (double)n_added : highest;
+    if (n_added == 0)
+        amount = NAN;
     return json_pack("{s:s+ ss so so sI so so ss so}", "name", family->name,
                      metric_suffix(family->type), "title", family->name + prefix_length, "event",
                      json_text(family->event), "unit", json_text(unit_of(family)), "series",
-                     (json_int_t)shares.n, "rate", json_number(counter ? amount : NAN), "level",
+                     (json_int_t)n_shown, "rate", json_number(counter ? amount : NAN), "level",
                      json_number(counter ? NAN : amount), "combined", way, "coverage",
-                     json_number(shares.coverage));
+                     json_number(least_coverage));
 }
 
 void summarize_owner(const MetricOwner *owner, json_t **metrics) {

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "metrics/naming.h"
+
 #include "targets/glob.h"
 
 #define HEX_DIGITS "0123456789abcdef"
@@ -43,8 +43,9 @@ static bool find_container(const char *component, char id[static CONTAINER_ID_LE
     return true;
 }
 
-void cgroup_labels(const char *path, Buffer *labels) {
+Label *cgroup_labels(const char *path) {
     char component[NAME_MAX + 1], pod[37] = "", container[CONTAINER_ID_LENGTH + 1] = "";
+    LabelBuilder labels = {0};
     int depth = 0;
 
     for (const char *p = path; *(p += strspn(p, "/")); p += strcspn(p, "/"), depth++) {
@@ -52,12 +53,13 @@ void cgroup_labels(const char *path, Buffer *labels) {
         if (!find_pod(component, pod))
             (void)find_container(component, container);
     }
-    labels_add(labels, "cgroup", path);
-    labels_add_number(labels, "depth", depth);
+    labels_add(&labels, LABEL_TARGET, "cgroup", path);
+    labels_add_number(&labels, LABEL_TARGET, "depth", depth);
     if (pod[0])
-        labels_add(labels, "pod_uid", pod);
+        labels_add(&labels, LABEL_TARGET, "pod_uid", pod);
     if (container[0])
-        labels_add(labels, "container_id", container);
+        labels_add(&labels, LABEL_TARGET, "container_id", container);
+    return labels_copy(labels.items);
 }
 
 typedef struct Walk {
@@ -70,16 +72,11 @@ typedef struct Walk {
 
 static int add_cgroup(Walk *walk, uint64_t inode) {
     const char *name = walk->path[walk->root_length] ? walk->path + walk->root_length : "/";
-    AUTO_BUFFER Buffer labels = {0};
+    AUTO_FREE Label *labels = cgroup_labels(name);
+    Workload cgroup = {
+        .kind = WORKLOAD_CGROUP, .identity = inode, .path = walk->path, .name = name};
 
-    cgroup_labels(name, &labels);
-    if (!buffer_text(&labels))
-        return -ENOMEM;
-    return target_scan_add(walk->scan, (Workload){.kind = WORKLOAD_CGROUP,
-                                                  .identity = inode,
-                                                  .path = walk->path,
-                                                  .name = name,
-                                                  .labels = labels.data});
+    return labels ? target_scan_add(walk->scan, &cgroup, labels) : -ENOMEM;
 }
 
 static int visit(Walk *walk, uint64_t inode);
@@ -131,7 +128,9 @@ static void walk_done(Walk *walk) {
     strings_done(&walk->patterns);
 }
 
-int find_cgroups(TargetScan *scan, const char *sysfs, const List *patterns) {
+int find_cgroups(TargetScan *scan) {
+    const char *sysfs = scan->config->sysfs;
+    const List *patterns = &scan->section->cgroups;
     CLEANUP(walk_done) Walk walk = {.digest = 1};
     struct stat st;
 

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "metrics/naming.h"
 
 /* The kernel cuts a command's name to this length. */
 #define COMMAND_MAX 15
@@ -111,17 +110,16 @@ bool process_is_alive(const Workload *process) {
     return read_stat(process->path, "stat", &now) >= 0 && now.identity == process->identity;
 }
 
-static int add_labelled(TargetScan *scan, Workload workload, bool by_thread) {
-    AUTO_BUFFER Buffer labels = {0};
+static int add_task(TargetScan *scan, const Workload *task) {
+    LabelBuilder labels = {0};
 
-    labels_add(&labels, "process", workload.name);
-    if (by_thread)
-        labels_add_number(&labels, "thread", workload.tid);
-    workload.labels = buffer_text(&labels);
-    return workload.labels ? target_scan_add(scan, workload) : -ENOMEM;
+    labels_add(&labels, LABEL_TARGET, "process", task->name);
+    if (task->kind == WORKLOAD_THREAD && scan->section->per == PER_THREAD)
+        labels_add_number(&labels, LABEL_TARGET, "thread", task->tid);
+    return target_scan_add(scan, task, labels.items);
 }
 
-static int add_threads(TargetScan *scan, Workload thread, bool by_thread) {
+static int add_threads(TargetScan *scan, Workload thread) {
     CLEANUP(task_ids_done) TaskIds tids = {0};
     Workload first = {0};
     char file[64];
@@ -134,25 +132,24 @@ static int add_threads(TargetScan *scan, Workload thread, bool by_thread) {
         thread.tid = tids.items[i];
         thread.cpu_ticks = thread.tid == thread.pid ? first.cpu_ticks : 0;
         if (thread.tid != thread.pid || !first_has_ended)
-            r = add_labelled(scan, thread, by_thread);
+            r = add_task(scan, &thread);
     }
     return r;
 }
 
-static int consider(TargetScan *scan, const char *procfs, pid_t pid, const SectionConfig *section,
-                    unsigned kinds) {
+static int consider(TargetScan *scan, pid_t pid) {
     char path[PATH_MAX], command[128];
     Workload process = {.kind = WORKLOAD_PROCESS, .pid = pid, .path = path, .name = command};
 
-    (void)snprintf(path, sizeof(path), "%s/%d", procfs, pid);
+    (void)snprintf(path, sizeof(path), "%s/%d", scan->config->procfs, pid);
     int r = read_line(path, "comm", command, sizeof(command));
-    if (r < 0 || !section_names_process(section, command))
+    if (r < 0 || !section_names_process(scan->section, command))
         return r;
     r = read_stat(path, "stat", &process);
-    if (r >= 0 && (kinds & KIND_BIT(WORKLOAD_PROCESS)))
-        r = add_labelled(scan, process, false);
-    if (r >= 0 && (kinds & KIND_BIT(WORKLOAD_THREAD)))
-        r = add_threads(scan, process, section->per == PER_THREAD);
+    if (r >= 0 && (scan->kinds & KIND_BIT(WORKLOAD_PROCESS)))
+        r = add_task(scan, &process);
+    if (r >= 0 && (scan->kinds & KIND_BIT(WORKLOAD_THREAD)))
+        r = add_threads(scan, process);
     return r;
 }
 
@@ -169,16 +166,26 @@ Failure *check_pid_namespace(const char *procfs) {
         "%s is not the procfs of pmud's own PID namespace", procfs);
 }
 
-int find_tasks(TargetScan *scan, const char *procfs, const SectionConfig *section, unsigned kinds) {
+static int compare_tasks(const void *a, const void *b) {
+    const Workload *x = *(Workload *const *)a, *y = *(Workload *const *)b;
+    int order = labels_compare(x->labels, y->labels);
+
+    return order != 0 ? order : strcmp(x->key.text, y->key.text);
+}
+
+int find_tasks(TargetScan *scan) {
+    const char *procfs = scan->config->procfs;
     CLEANUP(task_ids_done) TaskIds pids = {0};
 
     scan->failure = check_pid_namespace(procfs);
     int r = scan->failure ? 0 : task_ids_read(&pids, procfs, "");
     for (size_t i = 0; r >= 0 && i < pids.n; i++) {
-        r = consider(scan, procfs, pids.items[i], section, kinds);
+        r = consider(scan, pids.items[i]);
         if (r == -ENOENT || r == -ESRCH || r == -EACCES || r == -EPERM)
             r = 0; /* it has just ended, or procfs hides it */
     }
+    if (scan->n > 0)
+        qsort(scan->items, scan->n, sizeof(Workload *), compare_tasks);
     if (r < 0 && r != -ENOMEM)
         scan->failure = failure_from_errno(r, "listing the processes in %s", procfs);
     return r == -ENOMEM ? r : 0;

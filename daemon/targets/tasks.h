@@ -5,8 +5,9 @@
 
 /* Processes and threads, from procfs. What reads it is for worker threads. */
 
-/* Adds the processes whose command name matches, their threads, or both, as `kinds` says. */
-int find_tasks(TargetScan *scan, const char *procfs, const SectionConfig *section, unsigned kinds);
+/* Adds the processes whose command name matches, their threads, or both, as the scan's `kinds` say.
+ * Only lack of memory is an error. */
+int find_tasks(TargetScan *scan);
 
 /* NULL if the process numbers in that procfs are those that the kernel takes from us. */
 Failure *check_pid_namespace(const char *procfs);

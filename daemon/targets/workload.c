@@ -4,8 +4,27 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "targets/cgroups.h"
-#include "targets/tasks.h"
+Workload *workload_new(const Workload *description, const Label *labels) {
+    const char *path = or_empty(description->path), *name = or_empty(description->name);
+    char key[64];
+
+    (void)snprintf(key, sizeof(key), "%d.%d.%d.%ju", description->kind, description->pid,
+                   description->tid, (uintmax_t)description->identity);
+    AUTO_FREE Workload *workload =
+        malloc(sizeof(Workload) + strlen(path) + strlen(name) + strlen(key) + 3);
+    if (!workload)
+        return NULL;
+
+    char *texts = (char *)(workload + 1);
+    *workload = *description;
+    workload->references = 1;
+    workload->path = texts;
+    workload->name = texts = stpcpy(texts, path) + 1;
+    workload->key.text = texts = stpcpy(texts, name) + 1;
+    (void)stpcpy(texts, key);
+    workload->labels = labels_copy(labels);
+    return workload->labels ? TAKE_PTR(workload) : NULL;
+}
 
 Workload *workload_ref(Workload *workload) {
     workload->references++;
@@ -13,53 +32,28 @@ Workload *workload_ref(Workload *workload) {
 }
 
 void workload_unref(Workload *workload) {
-    if (workload && --workload->references == 0)
-        free(workload);
+    if (!workload || --workload->references > 0)
+        return;
+    free(workload->labels);
+    free(workload);
 }
 
-int target_scan_add(TargetScan *scan, Workload workload) {
-    char key[64] = "";
+int target_scan_add(TargetScan *scan, const Workload *description, const Label *labels) {
+    Workload *workload = workload_new(description, labels);
+    Workload **slot = workload ? APPEND(scan->items, scan->n) : NULL;
 
-    if (workload.kind != WORKLOAD_MACHINE)
-        (void)snprintf(key, sizeof(key), "%d.%d.%d.%ju", workload.kind, workload.pid, workload.tid,
-                       (uintmax_t)workload.identity);
-    workload.key = key;
-    workload.references = 1;
-
-    const char **texts[] = {&workload.path, &workload.name, &workload.labels, &workload.key};
-    size_t size = sizeof(Workload);
-    FOREACH(text, texts, ELEMENTSOF(texts))
-        size += strlen(or_empty(**text)) + 1;
-    AUTO_FREE Workload *copy = malloc(size);
-    Workload **slot = copy ? APPEND(scan->items, scan->n) : NULL;
-    if (!slot)
+    if (!slot) {
+        workload_unref(workload);
         return -ENOMEM;
-
-    char *next = (char *)(copy + 1);
-    FOREACH(text, texts, ELEMENTSOF(texts))
-        next = stpcpy(next, or_empty(TAKE(**text, next))) + 1;
-    *copy = workload;
-    *slot = TAKE_PTR(copy);
+    }
+    *slot = workload;
     return 0;
 }
 
-int target_scan_take(TargetScan *scan, const Config *config, const SectionConfig *section,
-                     unsigned kinds) {
-    int r = kinds & KIND_BIT(WORKLOAD_MACHINE)
-                ? target_scan_add(scan, (Workload){.kind = WORKLOAD_MACHINE})
-                : 0;
-
-    if (r >= 0 && (kinds & KIND_BIT(WORKLOAD_CGROUP)))
-        r = find_cgroups(scan, config->sysfs, &section->cgroups);
-    if (r >= 0 && (kinds & (KIND_BIT(WORKLOAD_PROCESS) | KIND_BIT(WORKLOAD_THREAD))))
-        r = find_tasks(scan, config->procfs, section, kinds);
-    return r;
-}
-
-void target_scan_done(TargetScan *scan) {
+void target_scan_clear(TargetScan *scan) {
     FOREACH(workload, scan->items, scan->n)
         workload_unref(*workload);
-    free(scan->items);
-    failure_unref(scan->failure);
-    *scan = (TargetScan){0};
+    free(TAKE_PTR(scan->items));
+    scan->n = 0;
+    failure_unref(TAKE_PTR(scan->failure));
 }

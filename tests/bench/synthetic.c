@@ -5,8 +5,7 @@
 
 #include "cli/arguments.h"
 #include "ipc/channel.h"
-#include "metrics/naming.h"
-#include "sampler/section.h"
+#include "sampler/source.h"
 #include "targets/cgroups.h"
 #include "web/web.h"
 
@@ -17,71 +16,71 @@ extern const Collector soft_collector;
 
 typedef struct Synthetic {
     Source source;
-    Input *inputs;
+    Series **series;
     size_t n;
     uint64_t random;
 } Synthetic;
 
-static int attach(Input *input, Source *source, size_t index) {
-    AUTO_BUFFER Buffer labels = {0};
+static int acquire(Source *source, size_t index, Series **ret) {
+    LabelBuilder labels = {0};
     char name[64], cgroup[64];
 
     (void)snprintf(name, sizeof(name), "pmud_synthetic_event_%zu", index % N_METRICS);
     (void)snprintf(cgroup, sizeof(cgroup), "/system.slice/unit-%zu.service",
                    index / N_METRICS / N_CPUS);
-    cgroup_labels(cgroup, &labels);
-    labels_add_number(&labels, "cpu", (long long)(index / N_METRICS % N_CPUS));
-    return input_attach(
-        input, &source->section->services->store,
-        &(Metric){name, METRIC_COUNTER, "Invented.", .event = name, .owner = &source->metrics},
-        buffer_text(&labels));
+    AUTO_FREE Label *of_cgroup = cgroup_labels(cgroup);
+    if (!of_cgroup)
+        return -ENOMEM;
+    labels_add_all(&labels, of_cgroup);
+    labels_add_number(&labels, LABEL_PLACE, "cpu", (long long)(index / N_METRICS % N_CPUS));
+    return series_acquire(&source->services->store, &source->metrics,
+                          &(Metric){name, METRIC_COUNTER, "Invented.", .event = name}, labels.items,
+                          ret);
 }
 
 static void done(Source *source) {
     Synthetic *self = (Synthetic *)source;
 
-    FOREACH(input, self->inputs, self->n)
-        input_detach(input);
-    free(TAKE_PTR(self->inputs));
+    FOREACH(series, self->series, self->n)
+        series_release(series);
+    free(TAKE_PTR(self->series));
     self->n = 0;
 }
 
-static int prepare(Source *source, void *plan, const Round *round) {
-    size_t wanted = source->section->settings->max_targets * N_METRICS * N_CPUS;
+static int prepare(Source *source, Discovery *discovery) {
+    size_t wanted = discovery->section->max_targets * N_METRICS * N_CPUS;
     Synthetic *self = (Synthetic *)source;
     int r = 0;
 
-    if (self->inputs)
+    if (self->series)
         return 0;
-    if (!(self->inputs = calloc(wanted, sizeof(Input))))
+    if (!(self->series = calloc(wanted, sizeof(Series *))))
         return -ENOMEM;
-    for (; r >= 0 && self->n < wanted; self->n++) {
-        r = attach(&self->inputs[self->n], source, self->n);
-        input_set_state(&self->inputs[self->n], INPUT_MEASURED);
-    }
+    for (; r >= 0 && self->n < wanted; self->n++)
+        r = acquire(source, self->n, &self->series[self->n]);
     if (r < 0)
         done(source);
     return r;
 }
 
-static void settle(Source *source, const Round *round) {
+static void settle(Source *source) {
     source->settled = true;
 }
 
-static void sample(Source *source, const Round *round) {
+static bool grow(Source *source) {
     Synthetic *self = (Synthetic *)source;
 
     for (size_t i = 0; i < self->n; i++) {
         self->random = self->random * UINT64_C(6364136223846793005) + 1;
-        series_add(self->inputs[i].series,
-                   (Reading){self->random >> (32 + 3 * (i % N_METRICS)), 1, 1});
+        series_set(self->series[i],
+                   self->series[i]->total + (self->random >> (32 + 3 * (i % N_METRICS))));
     }
-    source_sampled(source, round);
+    return true;
 }
 
 int main(int argc, char **argv) {
     static const SourceOps ops = {sizeof(Synthetic), .prepare = prepare, .commit = settle,
-                                  .update = settle,  .sample = sample,   .done = done};
+                                  .read = grow, .done = done};
     static const char *const keys[] = {"max_targets", NULL};
     static const Collector collector = {{"synthetic", keys}, {{&ops}}};
 

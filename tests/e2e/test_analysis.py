@@ -124,3 +124,31 @@ def test_mistakes_refuse_the_file(tmp_path, line, message):
     (tmp_path / "pmud.conf").write_text(text)
     result = run_pmud("check", "--config", tmp_path / "pmud.conf")
     assert f"pmud.conf:{len(text.splitlines())}: " in result.stderr and message in result.stderr
+
+
+def test_a_process_that_keeps_starting_threads_invents_no_peak_and_no_zero(start, worker):
+    """The kernel refuses to read a group, with ECHILD, while a new thread has only part of it."""
+    program = worker("pmud-t-a", prefix=["taskset", "-c", str(CPUS[-1])])
+    program.do("getitimer")
+    pmud = start("""
+        [soft]
+        processes = pmud-t-a
+        events = task-clock, page-faults, context-switches, cpu-migrations, minor-faults
+        interval = 100ms
+        peaks = task-clock
+        derived.busy = task-clock / seconds""", prefix=["taskset", "-c", str(CPUS[0])])
+    intervals = "pmud_soft_task_clock_seconds_per_second_count"
+    wait_for_intervals(pmud, 1, intervals)
+    program.do("churn")
+    program.send("brief-threads", 10**9)
+    wait_for(lambda: any(sample.value > 0 for sample in pmud.metrics().select("pmud_soft_busy")))
+    busy, first = [], pmud.metrics().total(intervals)
+
+    def has_seen_enough():
+        metrics = pmud.metrics()
+        busy.extend(sample.value for sample in metrics.select("pmud_soft_busy"))
+        return metrics.total(intervals) >= first + 50
+
+    wait_for(has_seen_enough, timeout=60)
+    peak = pmud.metrics().total("pmud_soft_task_clock_seconds_peak_per_second")
+    assert 0 < peak <= 1.1 and 0 < min(busy) and max(busy) <= 1.1

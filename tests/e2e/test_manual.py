@@ -31,8 +31,19 @@ def test_every_key_is_described_with_its_default():
     table = text_of("daemon/config/options.c").split("const Option options[]")[1].split("};")[0]
     keys = re.findall(r'\{(?:[A-Z]+\()?"?(\w+)"?,(?: [A-Z_]+\), "([^"]*)")?', table)
     assert len(keys) == table.count("\n    {") > 0
-    assert re.findall(r"^\.It Ic (\w+)(?: No = Cm (\S+))?", text_of("docs/man/pmud.conf.5"),
-                      re.MULTILINE) == keys
+    described = re.findall(r"^\.It Ic (\w+)(?: No = Cm (\S+))?", text_of("docs/man/pmud.conf.5"),
+                           re.MULTILINE)
+    assert described[:len(keys)] == keys
+
+    code = "".join(path.read_text() for path in (SOURCE / "collectors").rglob("*.c"))
+    own = re.findall(r'OWN_OPTION\("(\w+)"[^"}]*(?:"([^"]*)")?', code)
+    assert len(own) == code.count("OWN_OPTION(") > 0
+    defaults = {key: {default for other, default in own if other == key} for key, _ in own}
+    # A key whose default depends on the collector has these in its text.
+    own = {key: values.pop() if len(values) == 1 else "" for key, values in defaults.items()}
+    assert dict(described[len(keys):]) == own
+
+    keys += own.items()
     for key, default in keys:
         assert re.search(rf"^\|[^|]*`{key}(\.NAME)?`[^|]*\| ?{default and f'`{default}`'}",
                          text_of("docs/configuration.md"), re.MULTILINE), key

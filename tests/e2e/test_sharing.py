@@ -33,3 +33,23 @@ def test_a_group_that_fails_halfway_holds_nothing(start):
         ("failed", "ENOENT")] * 4
     assert "software/config=9999/" in events["cs"]["cause"]
     assert [c["event"] for c in pmud.api("counters")["counters"]] == ["minor-faults"]
+
+
+def test_a_second_section_on_the_same_counters_needs_no_descriptors(cgroups, start):
+    names = {cgroups.make(f"c{i}") for i in range(165)}
+    # Two events and their group's leader for each cgroup and CPU, and room for a few more.
+    limit = 32 + 3 * (len(names) + 5) * len(CPUS)
+    pmud = start("".join(f"[soft:{instance}]\ncgroups = {cgroups.name}/*\nevents = faults, cs\n"
+                         for instance in "ab"), prefix=["prlimit", f"--nofile={limit}"])
+
+    def is_decided(metrics, instance):
+        return (len(metrics.select(f"pmud_soft_{instance}_page_faults_total"))
+                + metrics.total("pmud_targets_skipped", section=f"soft:{instance}") == len(names))
+
+    metrics = wait_for(lambda: is_decided(scrape := pmud.metrics(), "a")
+                       and is_decided(scrape, "b") and scrape)
+    assert {s.labels["section"]: s.value for s in metrics.select("pmud_targets_skipped")} == {
+        "soft:a": 0, "soft:b": 0}
+    for instance in "ab":
+        for event in ("page_faults", "context_switches"):
+            assert metrics.label_values(f"pmud_soft_{instance}_{event}_total", "cgroup") == names

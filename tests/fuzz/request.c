@@ -22,13 +22,14 @@ static void start_server(void) {
     static Secrets secrets;
     static MetricOwner owner;
     static Store store;
-    static Input input;
+    static Series *series;
     char name[] = "soft";
     int ends[2];
 
     metric_owner_init(&owner, name, name);
-    must(input_attach(&input, &store, &(Metric){"pmud_soft_a", .owner = &owner}, "cpu=\"0\""));
-    input_set_value(&input, 1);
+    must(store_init(&store));
+    must(series_acquire(&store, &owner, &(Metric){"pmud_soft_a"}, LABELS({"cpu", "0"}), &series));
+    series_set(series, 1);
     must(publish(&publication, &store,
                  &(Config){.sections = &(SectionConfig){.name = name}, .n_sections = 1}));
 

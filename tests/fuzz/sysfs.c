@@ -32,7 +32,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     CLEANUP(pmu_set_done) PmuSet set = {.sysfs = "."};
     CLEANUP(alias_done) Alias alias = {0};
     AUTO_FREE char *text = text_of(data, size);
-    AUTO_BUFFER Buffer labels = {0};
     char *rest = text;
     const Pmu *pmu;
 
@@ -50,7 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const char *pattern = strsep(&rest, "\n");
     if (rest && rest[0] == '/') {
         (void)path_glob_match(pattern, rest + 1);
-        cgroup_labels(rest, &labels);
+        free(cgroup_labels(rest));
     }
     return 0;
 }

@@ -17,3 +17,4 @@ EXTRA_DIST += $(SIM_KERNEL) $(SIM_INCLUDES) tests/sim/conftest.py tests/sim/mach
 	tests/sim/workloads.py tests/sim/test_kernel.py
 EXTRA_DIST += tests/sim/test_groups.py tests/sim/test_scheduler.py tests/sim/test_sections.py \
 	tests/sim/test_targets.py
+EXTRA_DIST += tests/sim/test_accounting.py tests/sim/test_costs.py

@@ -6,24 +6,50 @@
 #define NS_PER_SECOND UINT64_C(1000000000)
 #define RUNS 200
 
+/* A counter that has just been opened, with its three series. */
+typedef struct Counted {
+    Accumulator accumulator;
+    Part part;
+    Series value, enabled, running;
+} Counted;
+
+static void reopen(Counted *counted) {
+    accumulator_add(&counted->accumulator, &(Sample){SAMPLE_BASELINE});
+}
+
+static void start(Counted *counted, bool scaled) {
+    *counted = (Counted){.accumulator.scaled = scaled,
+                         .part = {&counted->value, &counted->enabled, &counted->running}};
+    part_connect(&counted->part, &counted->accumulator);
+    reopen(counted);
+}
+
+static void take(Counted *counted, Reading reading) {
+    accumulator_add(&counted->accumulator, &(Sample){.reading = reading});
+}
+
 static uint64_t of_any_size(void) {
     return random_u64() >> random_below(64);
 }
 
 TEST(totals_never_decrease_whatever_is_read) {
     for (int run = 0; run < RUNS; run++) {
-        Accumulator accumulator = {0};
+        Counted counted;
+
+        start(&counted, run % 2);
         for (int i = 0; i < 200; i++) {
-            Reading before = accumulator.total,
-                    reading = {of_any_size(), of_any_size(), of_any_size()};
-            if (random_below(10) == 0)
-                accumulator_restart(&accumulator);
-            (run % 2 ? accumulator_scaled : accumulator_exact)(&accumulator, reading,
-                                                               (OnDecrease)random_below(2));
-            assert_true(accumulator.total.value >= before.value);
-            assert_true(accumulator.total.enabled >= before.enabled);
-            assert_true(accumulator.total.running >= before.running);
-            assert_true(accumulator.total.running <= accumulator.total.enabled);
+            Counted before = counted;
+
+            accumulator_add(&counted.accumulator,
+                            &(Sample){.kind = (SampleKind)random_below(SAMPLE_MISSED + 1),
+                                      .reading = {of_any_size(), of_any_size(), of_any_size()},
+                                      .failed = random_below(10) == 0,
+                                      .on_decrease = (OnDecrease)random_below(DECREASE_PASSES + 1),
+                                      .identity = random_below(10) == 0});
+            assert_true(counted.value.total >= before.value.total);
+            assert_true(counted.enabled.total >= before.enabled.total);
+            assert_true(counted.running.total >= before.running.total);
+            assert_true(counted.running.total <= counted.enabled.total);
         }
     }
 }
@@ -31,19 +57,21 @@ TEST(totals_never_decrease_whatever_is_read) {
 TEST(a_counter_that_always_runs_is_exact_through_reopening) {
     for (int run = 0; run < RUNS; run++) {
         Reading reading = {0};
-        Accumulator accumulator = {0};
         uint64_t sum = 0;
+        Counted counted;
+
+        start(&counted, true);
         for (int i = 0; i < 200; i++) {
             uint64_t count = of_any_size() >> 9;
             if (random_below(10) == 0) {
-                accumulator_restart(&accumulator);
+                reopen(&counted);
                 reading = (Reading){0};
             }
             sum += count;
             reading.value += count;
             reading.running = reading.enabled += random_below(NS_PER_SECOND);
-            accumulator_scaled(&accumulator, reading, DECREASE_REBASES);
-            assert_int_equal(accumulator.total.value, sum);
+            take(&counted, reading);
+            assert_int_equal(counted.value.total, sum);
         }
     }
 }
@@ -70,35 +98,37 @@ TEST(five_gigahertz_for_an_hour_at_a_time_does_not_overflow) {
 
     for (int run = 0; run < RUNS; run++) {
         Reading reading = {0};
-        Accumulator accumulator = {0};
+        Counted counted;
+
+        start(&counted, true);
         for (uint64_t hours = 1; hours <= 100; hours++) {
             uint64_t running = NS_PER_SECOND + random_below(hour - NS_PER_SECOND);
             reading = (Reading){reading.value + 5 * running, reading.enabled + hour,
                                 reading.running + running};
-            accumulator_scaled(&accumulator, reading, DECREASE_REBASES);
-            assert_in_range(accumulator.total.value, 5 * hour * hours - 2, 5 * hour * hours + 2);
+            take(&counted, reading);
+            assert_in_range(counted.value.total, 5 * hour * hours - 2, 5 * hour * hours + 2);
         }
     }
 }
 
-TEST(an_interval_without_a_turn_is_made_up_for) {
-    Accumulator accumulator = {0};
+TEST(an_interval_without_a_time_slice_is_made_up_for) {
+    Counted counted;
 
-    accumulator_scaled(&accumulator, (Reading){0, NS_PER_SECOND, 0}, DECREASE_REBASES);
-    accumulator_scaled(&accumulator, (Reading){50, 2 * NS_PER_SECOND, 10}, DECREASE_REBASES);
-    assert_int_equal(accumulator.total.value, 0);
-    accumulator_scaled(&accumulator, (Reading){1000, 4 * NS_PER_SECOND, NS_PER_SECOND},
-                       DECREASE_REBASES);
-    assert_int_equal(accumulator.total.value, 4000);
+    start(&counted, true);
+    take(&counted, (Reading){0, NS_PER_SECOND, 0});
+    take(&counted, (Reading){50, 2 * NS_PER_SECOND, 10});
+    assert_int_equal(counted.value.total, 0);
+    take(&counted, (Reading){1000, 4 * NS_PER_SECOND, NS_PER_SECOND});
+    assert_int_equal(counted.value.total, 4000);
 }
 
 TEST(rare_events_are_not_rounded_away) {
-    Accumulator accumulator = {0};
+    Counted counted;
 
+    start(&counted, true);
     for (uint64_t i = 1; i <= 1000; i++)
-        accumulator_scaled(&accumulator, (Reading){i, i * NS_PER_SECOND, i * NS_PER_SECOND / 5 * 4},
-                           DECREASE_REBASES);
-    assert_in_range(accumulator.total.value, 1249, 1250);
+        take(&counted, (Reading){i, i * NS_PER_SECOND, i * NS_PER_SECOND / 5 * 4});
+    assert_in_range(counted.value.total, 1249, 1250);
 }
 
 TEST(a_change_of_scale_never_lowers_a_value) {
@@ -106,6 +136,39 @@ TEST(a_change_of_scale_never_lowers_a_value) {
         double from = (double)(1 + random_below(100000)) / 977,
                to = (double)(1 + random_below(100000)) / 977;
         uint64_t total = of_any_size() >> 20;
-        assert_true((double)rescale_total(total, from, to) * to >= (double)total * from);
+        Series series = {.total = total, .scale = from};
+
+        series_set_scale(&series, to);
+        assert_true((double)series.total * to >= (double)total * from);
     }
+}
+
+TEST(a_count_that_is_put_off_or_made_up_for_is_not_timely) {
+    static const bool runs[] = {true, false, false, true, true},
+                      timely[] = {true, false, false, false, true};
+    Reading reading = {0};
+    Counted counted;
+
+    start(&counted, true);
+    for (size_t i = 0; i < ELEMENTSOF(runs); i++) {
+        reading.enabled += NS_PER_SECOND;
+        reading.running += runs[i] ? NS_PER_SECOND : 0;
+        take(&counted, reading);
+        series_end_interval(&counted.value, SECOND);
+        assert_int_equal(counted.value.timely, timely[i]);
+    }
+}
+
+TEST(a_part_that_goes_takes_its_delay_with_it) {
+    Accumulator waiting = {.scaled = true};
+    Counted counted;
+    Part part = {&counted.value};
+
+    start(&counted, true);
+    part_connect(&part, &waiting);
+    accumulator_add(&waiting, &(Sample){SAMPLE_INCREMENT, {.enabled = 3600 * NS_PER_SECOND}});
+    part_disconnect(&part);
+    take(&counted, (Reading){1, NS_PER_SECOND, NS_PER_SECOND});
+    series_end_interval(&counted.value, SECOND);
+    assert_true(counted.value.timely);
 }

@@ -61,24 +61,27 @@ TEST(no_ancestor_of_a_match_is_passed_over) {
 #define UID "0d6d3b0e-1f2a-4c3b-9a8b-7c6d5e4f3a2b"
 #define SLICE "kubepods-burstable-pod0d6d3b0e_1f2a_4c3b_9a8b_7c6d5e4f3a2b.slice"
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
-#define POD ",pod_uid=\"" UID "\""
-#define CONTAINER ",container_id=\"" ID "\""
 
 TEST(pods_and_containers_are_found_in_paths) {
-    const char *cases[][2] = {
-        {"/", "\"0\""},
-        {"/system.slice/podman.service", "\"2\""},
-        {"/kubepods.slice/" SLICE, "\"2\"" POD},
-        {"/kubepods.slice/" SLICE "/cri-containerd-" ID ".scope", "\"3\"" POD CONTAINER},
-        {"/kubepods.slice/" SLICE "/crio-conmon-" ID ".scope", "\"3\"" POD},
-        {"/kubepods/besteffort/pod" UID "/" ID, "\"4\"" POD CONTAINER},
-        {"/system.slice/docker-" ID ".scope/init", "\"3\"" CONTAINER},
-        {"/f" ID, "\"1\""},
+    const struct {
+        const char *path, *depth, *pod, *container;
+    } cases[] = {
+        {"/", "0"},
+        {"/system.slice/podman.service", "2"},
+        {"/kubepods.slice/" SLICE, "2", UID},
+        {"/kubepods.slice/" SLICE "/cri-containerd-" ID ".scope", "3", UID, ID},
+        {"/kubepods.slice/" SLICE "/crio-conmon-" ID ".scope", "3", UID},
+        {"/kubepods/besteffort/pod" UID "/" ID, "4", UID, ID},
+        {"/system.slice/docker-" ID ".scope/init", "3", NULL, ID},
+        {"/f" ID, "1"},
     };
 
     FOREACH(c, cases, ELEMENTSOF(cases)) {
-        AUTO_BUFFER Buffer labels = {0};
-        cgroup_labels((*c)[0], &labels);
-        assert_string_equal(strstr(buffer_text(&labels), "depth=") + strlen("depth="), (*c)[1]);
+        AUTO_FREE Label *labels = cgroup_labels(c->path);
+
+        assert_string_equal(labels_find(labels, "cgroup"), c->path);
+        assert_string_equal(labels_find(labels, "depth"), c->depth);
+        assert_string_equal(or_empty(labels_find(labels, "pod_uid")), or_empty(c->pod));
+        assert_string_equal(or_empty(labels_find(labels, "container_id")), or_empty(c->container));
     }
 }

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "unit.h"
+#include "web/render/view.h"
 
 static void check_name(const char *section, const char *event, const char *unit,
                        const char *expected) {
@@ -31,13 +32,15 @@ TEST(a_drivers_rounded_scale_gives_whole_bytes) {
 
 static char *random_label(char *text, size_t size) {
     static const char awkward[] = "\xef\xbf\xbd\xff\xc3\xa4\"\\\nnf";
-    Buffer labels = {0};
+    AUTO_BUFFER Buffer valid = {0};
+    Buffer rendered = {0};
 
     memset(text, 0, size);
     for (size_t i = random_below(size); i-- > 0;)
         text[i] = awkward[random_below(sizeof(awkward) - 1)];
-    labels_add(&labels, "l", text);
-    return buffer_take(&labels);
+    buffer_add_utf8(&valid, text);
+    put_escaped(buffer_text(&valid), "\\\n\"", &rendered);
+    return buffer_take(&rendered);
 }
 
 TEST(different_texts_give_different_valid_labels) {

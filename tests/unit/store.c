@@ -1,40 +1,66 @@
 /* SPDX-License-Identifier: MIT */
+
 #include "metrics/store.h"
 
 #include <errno.h>
 
+#include "metrics/accumulator.h"
 #include "unit.h"
 
 static const Metric metric = {"m", METRIC_COUNTER, "Help."};
+static const Metric transient = {"t", METRIC_COUNTER, "Help.", .transient = true};
+
+static Series *acquire(Store *store, const Metric *wanted, const char *label) {
+    Series *series = NULL;
+
+    assert_int_equal(series_acquire(store, NULL, wanted, LABELS({"a", label}), &series), 0);
+    return series;
+}
+
+static SnapshotValue value_of(Series *series) {
+    SnapshotValue value;
+
+    series_read(series, &value);
+    return value;
+}
+
+static void leave(Part *part) {
+    part_disconnect(part);
+    series_release(&part->series);
+}
 
 TEST(a_sum_is_shown_only_when_whole_and_never_falls) {
-    CLEANUP(store_done) Store store = {0};
-    Input inputs[3] = {0};
+    CLEANUP(store_done) Store store;
+    Accumulator accumulators[3];
+    Part parts[3] = {0};
     uint64_t added = 0;
     bool ever_measured = false;
     unsigned shown = 0;
 
+    assert_int_equal(store_init(&store), 0);
     for (int step = 0; step < 20000; step++) {
-        Input *input = &inputs[random_below(ELEMENTSOF(inputs))];
-        bool failed = false, measured = false;
+        size_t i = random_below(ELEMENTSOF(parts));
+        Sample sample = {random_below(4) == 0 ? SAMPLE_MISSED : SAMPLE_INCREMENT,
+                         {random_below(1000), 1, 1},
+                         .failed = random_below(4) == 0};
+        bool failed = false;
 
-        if (!input->series)
-            assert_int_equal(input_attach(input, &store, &metric, ""), 0);
-        Series *series = input->series;
-        uint64_t count = random_below(1000);
-        series_add(series, (Reading){.value = count});
-        added += count;
-        if (random_below(3) == 0)
-            input_detach(input);
-        else
-            input_set_state(input, (InputState)random_below(N_INPUT_STATES));
-
-        FOREACH(other, inputs, ELEMENTSOF(inputs)) {
-            failed |= other->series && other->state == INPUT_FAILED;
-            measured |= other->series && other->state == INPUT_MEASURED;
+        if (!parts[i].series) {
+            accumulators[i] = (Accumulator){0};
+            parts[i].series = acquire(&store, &metric, "");
+            part_connect(&parts[i], &accumulators[i]);
         }
-        SnapshotValue value = series_value(series);
-        ever_measured = series_is_attached(series) && (ever_measured || measured);
+        accumulator_add(&accumulators[i], &sample);
+        added += sample.kind == SAMPLE_MISSED ? 0 : sample.reading.value;
+        ever_measured |= accumulators[i].measured;
+        if (random_below(3) == 0)
+            leave(&parts[i]);
+
+        Series *series = series_find(&store, metric.name, LABELS({"a", ""}));
+        SnapshotValue value = series ? value_of(series) : (SnapshotValue){.kind = VALUE_ABSENT};
+        FOREACH(part, parts, ELEMENTSOF(parts))
+            failed |= part->series && part->accumulator->state == PART_FAILED;
+        ever_measured &= series != NULL;
         if (failed || !ever_measured)
             assert_int_equal(value.kind, VALUE_ABSENT);
         if (value.kind != VALUE_ABSENT)
@@ -42,68 +68,91 @@ TEST(a_sum_is_shown_only_when_whole_and_never_falls) {
         shown += value.kind != VALUE_ABSENT;
     }
     assert_true(shown > 1000);
+    FOREACH(part, parts, ELEMENTSOF(parts))
+        leave(part);
 }
 
 TEST(values_stay_exact_beyond_what_a_double_holds) {
-    CLEANUP(store_done) Store store = {0};
-    Input input;
+    CLEANUP(store_done) Store store;
 
-    assert_int_equal(input_attach(&input, &store, &(Metric){"m", .scale = 64}, ""), 0);
-    input_set_value(&input, (UINT64_C(1) << 55) + 1);
-    assert_int_equal(series_value(input.series).integer, (UINT64_C(1) << 61) + 64);
-}
-
-TEST(a_count_that_is_put_off_or_made_up_for_is_not_timely) {
-    static const struct {
-        uint64_t held_seconds;
-        bool timely;
-    } intervals[] = {{0, true}, {1, false}, {2, false}, {0, false}, {0, true}};
-    CLEANUP(store_done) Store store = {0};
-    CLEANUP(metric_owner_done) MetricOwner owner;
-    Input input, gone;
-    usec_t now = 0;
-
-    metric_owner_init(&owner, "s", "c");
-    assert_int_equal(input_attach(&input, &store, &(Metric){"m", .owner = &owner}, ""), 0);
-    assert_int_equal(input_attach(&gone, &store, &(Metric){"m", .owner = &owner}, ""), 0);
-    input_hold_back(&gone, HOUR * 1000);
-    input_detach(&gone);
-    FOREACH(interval, intervals, ELEMENTSOF(intervals)) {
-        series_add(input.series, (Reading){1, SECOND * 1000, SECOND * 1000});
-        input_hold_back(&input, interval->held_seconds * SECOND * 1000);
-        metric_owner_tick(&owner, now += SECOND);
-        assert_int_equal(input.series->timely, interval->timely);
-    }
+    assert_int_equal(store_init(&store), 0);
+    CLEANUP(series_release) Series *series = acquire(&store, &(Metric){"m", .scale = 64}, "");
+    series_set(series, (UINT64_C(1) << 55) + 1);
+    assert_int_equal(value_of(series).integer, (UINT64_C(1) << 61) + 64);
 }
 
 TEST(series_have_a_limit) {
-    CLEANUP(store_done) Store store = {.n_series = SERIES_MAX - 1};
+    CLEANUP(store_done) Store store;
     MetricOwner owner;
-    const Metric counted = {"counted", .owner = &owner};
-    Input last, again, beyond, about_itself;
+    Series *last = NULL, *again = NULL;
+    CLEANUP(series_release) Series *beyond = NULL, *about_itself = NULL;
 
+    assert_int_equal(store_init(&store), 0);
+    store.n_lines = SERIES_MAX - 1;
     metric_owner_init(&owner, "s", "c");
-    assert_int_equal(input_attach(&last, &store, &counted, "a=\"1\""), 0);
-    assert_int_equal(input_attach(&again, &store, &counted, "a=\"1\""), 0);
-    assert_int_equal(input_attach(&beyond, &store, &counted, "a=\"2\""), -EDQUOT);
-    input_forget(&last);
-    input_forget(&again);
-    assert_int_equal(input_attach(&beyond, &store, &counted, "a=\"2\""), 0);
-    assert_int_equal(input_attach(&about_itself, &store, &metric, ""), 0);
+    assert_int_equal(series_acquire(&store, &owner, &metric, LABELS({"a", "1"}), &last), 0);
+    assert_int_equal(series_acquire(&store, &owner, &metric, LABELS({"a", "1"}), &again), 0);
+    assert_int_equal(series_acquire(&store, &owner, &metric, LABELS({"a", "2"}), &beyond), -EDQUOT);
+    series_release(&last);
+    series_release(&again);
+    assert_int_equal(series_acquire(&store, &owner, &metric, LABELS({"a", "2"}), &beyond), 0);
+    about_itself = acquire(&store, &(Metric){"pmud_own"}, "");
 }
 
-TEST(a_total_outlives_its_inputs_unless_it_is_empty) {
-    CLEANUP(store_done) Store store = {0};
-    Input counted, empty;
+static void count_and_release(Store *store, const Metric *wanted, const char *label, uint64_t n) {
+    Series *series = acquire(store, wanted, label);
 
-    assert_int_equal(input_attach(&counted, &store, &metric, "a=\"1\""), 0);
-    assert_int_equal(input_attach(&empty, &store, &metric, "a=\"2\""), 0);
-    series_add(counted.series, (Reading){.value = 7});
-    input_detach(&counted);
-    input_detach(&empty);
+    series_set(series, n);
+    series_release(&series);
+}
+
+static uint64_t total_on_return(Store *store, const Metric *wanted, const char *label) {
+    CLEANUP(series_release) Series *series = acquire(store, wanted, label);
+
+    return series->total;
+}
+
+TEST(a_total_outlives_its_last_reference_unless_it_is_empty) {
+    CLEANUP(store_done) Store store;
+
+    assert_int_equal(store_init(&store), 0);
+    size_t before = store.n_lines;
+    count_and_release(&store, &metric, "1", 7);
+    count_and_release(&store, &metric, "2", 0);
     store_expire(&store, now_usec() + HOUR);
+    assert_int_equal(store.n_lines, before + 1);
+    assert_int_equal(total_on_return(&store, &metric, "1"), 7);
+}
 
-    assert_int_equal(store.n_series, 1);
-    assert_int_equal(input_attach(&counted, &store, &metric, "a=\"1\""), 0);
-    assert_int_equal(counted.series->total.value, 7);
+TEST(a_transient_total_is_kept_for_its_time_and_no_longer) {
+    CLEANUP(store_done) Store store;
+
+    assert_int_equal(store_init(&store), 0);
+    usec_t before = now_usec();
+    count_and_release(&store, &transient, "1", 7);
+    store_expire(&store, before + RETIRED_TIME - 1);
+    assert_int_equal(total_on_return(&store, &transient, "1"), 7);
+    store_expire(&store, now_usec() + RETIRED_TIME);
+    assert_int_equal(total_on_return(&store, &transient, "1"), 0);
+    assert_int_equal(store.evictions->total, 0);
+}
+
+TEST(a_series_keeps_its_start_for_as_long_as_its_total) {
+    CLEANUP(store_done) Store store;
+
+    assert_int_equal(store_init(&store), 0);
+    usec_t before = clock_usec(CLOCK_REALTIME);
+    CLEANUP(series_release) Series *series = acquire(&store, &transient, "");
+    assert_in_range(series->started_at, before, clock_usec(CLOCK_REALTIME));
+
+    series->started_at = 1;
+    series_set(series, 7);
+    series_release(&series);
+    series = acquire(&store, &transient, "");
+    assert_int_equal(series->started_at, 1);
+
+    series_release(&series);
+    store_expire(&store, now_usec() + RETIRED_TIME);
+    series = acquire(&store, &transient, "");
+    assert_true(series->started_at >= before);
 }

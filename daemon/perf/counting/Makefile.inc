@@ -2,10 +2,8 @@ libpmud_a_SOURCES += \
 	%D%/budget.c %D%/budget.h \
 	%D%/code.c %D%/code.h \
 	%D%/counter.c %D%/counter.h \
-	%D%/counter_pool.c %D%/counter_pool.h \
 	%D%/diagnose.c %D%/diagnose.h \
 	%D%/group.c %D%/group.h \
-	%D%/group_open.c \
-	%D%/group_read.c \
+	%D%/opener.c %D%/opener.h \
 	%D%/opening.c %D%/opening.h \
 	%D%/syscall.c %D%/syscall.h

@@ -17,12 +17,11 @@ static void switch_off(Resource *resource) {
     work_queue_release(budget->slow);
 }
 
-static int switch_on(Resource *resource, void *services) {
+static int switch_on(Resource *resource, void *argument) {
     Budget *budget = (Budget *)resource;
 
-    budget->services = services;
-    budget->quick = work_queue_new(budget->services->workers);
-    budget->slow = work_queue_new(budget->services->workers);
+    budget->quick = work_queue_new(services_of(resource)->workers);
+    budget->slow = work_queue_new(services_of(resource)->workers);
     if (!budget->quick || !budget->slow) {
         switch_off(resource);
         return -ENOMEM;
@@ -35,8 +34,8 @@ int budget_lease(Lease *lease, Services *services, ResourceUser *user) {
     static const ResourceKind kind = {"descriptors", sizeof(Budget), .exported = true,
                                       .switch_on = switch_on, .switch_off = switch_off};
 
-    return lease_take(lease, &services->resources,
-                      &(ResourceRequest){&kind, .name = "descriptors", .argument = services}, user);
+    return lease_take(lease, &services->resources, &(ResourceRequest){&kind, .name = "descriptors"},
+                      user);
 }
 
 void budget_raise_limit(Budget *budget) {
@@ -59,19 +58,22 @@ bool budget_promise(Budget *budget, size_t *share, size_t n) {
 }
 
 void budget_redeem(Budget *budget, size_t *share) {
-    budget->promised -= TAKE(*share, 0);
+    budget->promised -= *share;
+    *share = 0;
 }
 
 void budget_restate_unmet(Budget *budget, size_t *share, size_t now) {
     if (*share == now)
         return;
-    budget->unmet += now - TAKE(*share, now);
+    budget->unmet += now - *share;
+    *share = now;
     resource_notify_users(&budget->resource);
 }
 
 static void give_back(Budget *budget) {
-    if (TAKE(budget->in_demand, false))
+    if (budget->in_demand)
         resource_notify_users(&budget->resource);
+    budget->in_demand = false;
     resource_release(&budget->resource, 1);
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "sampler/collector.h"
+#include "sampler/source.h"
 
 /* The process's descriptors as a shared resource: the budget for counters, and their closing,
  * which is never done on the event loop. Each descriptor that is open, or is about to be, is one
@@ -12,7 +12,6 @@
 
 typedef struct Budget {
     Resource resource;
-    Services *services;
     WorkQueue *quick, *slow; /* so that hardware is not given back behind a row of tracepoints */
     size_t closing, closing_slowly;
     size_t promised; /* to targets whose counters have not been opened yet */

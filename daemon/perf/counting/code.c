@@ -26,12 +26,13 @@ EventCode *event_code_new(const char *name, const char *pmu, const EventTraits *
                            or_empty(traits->symbol), or_empty(traits->filter)),
     };
     code->traits.filter = code->traits.symbol = NULL;
-    code->traits.slots.name = code->traits.slots.free_file = NULL;
+    code->traits.ops_data = traits->ops_data ? malloc(traits->ops_data_size) : NULL;
+    if (code->traits.ops_data)
+        memcpy(code->traits.ops_data, traits->ops_data, traits->ops_data_size);
     (void)probed_file_ref(traits->file);
     if (!code->name || !code->key || set_text(&code->traits.filter, traits->filter) < 0 ||
         set_text(&code->traits.symbol, traits->symbol) < 0 ||
-        set_text(&code->traits.slots.name, traits->slots.name) < 0 ||
-        set_text(&code->traits.slots.free_file, traits->slots.free_file) < 0)
+        (traits->ops_data && !code->traits.ops_data))
         event_code_unref(TAKE_PTR(code));
     return code;
 }
@@ -48,8 +49,7 @@ void event_code_unref(EventCode *code) {
     free(code->key);
     free(code->traits.filter);
     free(code->traits.symbol);
-    free(code->traits.slots.name);
-    free(code->traits.slots.free_file);
+    free(code->traits.ops_data);
     probed_file_unref(code->traits.file);
     free(code);
 }

@@ -12,14 +12,7 @@ typedef enum Sharing {
     SHARING_PMU,         /* batched with events of its own PMU, which has a counter for each */
 } Sharing;
 
-/* The counters of a device whose events take turns; see slots.h. */
-typedef struct PoolTraits {
-    char *name; /* of the pool; NULL if the event needs no slot */
-    char
-        *free_file; /* says how many no program holds; if it is missing, all are taken to be free */
-    unsigned size, n_free;
-    uint64_t reopen_at; /* a value well short of the register's end */
-} PoolTraits;
+typedef struct CounterOps CounterOps;
 
 /* What a collector decides about how an event is opened and read. */
 typedef struct EventTraits {
@@ -32,13 +25,18 @@ typedef struct EventTraits {
     OnDecrease on_decrease;
     bool never_inherit; /* the kernel would check the target's own rights in each of its forks */
     bool exclusive;     /* it needs what a counter that is being closed may still hold */
+    bool pinned;
     unsigned batch_max; /* of its PMU's events in one read; 0 if only the kernel limits them */
     /* Optional: the cause of a refusal that is peculiar to the PMU, or NULL. Not asked if pmud's
      * own privileges explain it. */
     Failure *(*explain)(int error);
 
+    /* Optional: for a PMU whose counters its collector has to hand out itself. */
+    const CounterOps *ops;
+
     /* An EventCode has copies of these. */
-    PoolTraits slots;
+    void *ops_data; /* tells the ops about the device */
+    size_t ops_data_size;
     char *filter;
     char *symbol;     /* of a kprobe */
     ProbedFile *file; /* of a uprobe */
@@ -51,9 +49,7 @@ typedef struct EventCode {
     EventTraits traits;
     char *name; /* with the PMU's, if the event's own does not tell */
     bool names_pmu;
-    bool awaits_closes; /* it may not be opened while probes are being closed; set before it is used
-                         */
-    char *key;          /* the same for codes that count the same */
+    char *key; /* the same for codes that count the same */
 } EventCode;
 
 /* NULL when memory runs out. */

@@ -1,23 +1,56 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/counting/counter.h"
 
+#include <assert.h>
 #include <errno.h>
 
-#include "base/buffer.h"
-#include "perf/counting/counter_pool.h"
-#include "perf/counting/group.h"
+#include "perf/counting/diagnose.h"
+
+/* Long enough for the kernel to have rotated through a few hundred events. */
+#define NEVER_RAN_NS UINT64_C(900000000)
+
+/* A CPU's state is in flux for some milliseconds; a loss that keeps recurring is a failure. */
+#define LOSSES_TOLERATED 3
+
+#define TO(state) (1U << COUNTER_##state)
+
+static const unsigned transitions[] = {
+    [COUNTER_WANTED] = TO(WANTED) | TO(WAITING) | TO(PAUSED) | TO(OPENING) | TO(FAILED),
+    [COUNTER_WAITING] = TO(WANTED) | TO(WAITING) | TO(PAUSED) | TO(FAILED),
+    [COUNTER_PAUSED] = TO(WANTED),
+    [COUNTER_OPENING] = TO(PAUSED) | TO(OPEN) | TO(LOST) | TO(FAILED) | TO(ENDED),
+    [COUNTER_OPEN] = TO(WANTED) | TO(WAITING) | TO(PAUSED) | TO(OPEN) | TO(LOST) | TO(FAILED),
+    [COUNTER_LOST] = TO(WANTED) | TO(PAUSED),
+    [COUNTER_FAILED] = TO(WANTED),
+    [COUNTER_ENDED] = 0,
+};
+
+static const CounterOps *ops_of(const Counter *counter) {
+    return counter->code->traits.ops;
+}
+
+static void leave_group(Counter *counter) {
+    if (counter->group)
+        group_remove(TAKE_PTR(counter->group), counter->member);
+}
 
 static int switch_on(Resource *resource, void *code) {
-    ((Counter *)resource)->code = event_code_ref(code);
+    Counter *counter = (Counter *)resource;
+
+    counter->code = event_code_ref(code);
+    counter->accumulator.scaled = counter->code->traits.sharing == SHARING_MULTIPLEXED;
+    counter->accumulator.gauge = counter->code->traits.gauge;
+    counter->accounted_at = now_usec();
     return 0;
 }
 
 static void switch_off(Resource *resource) {
     Counter *counter = (Counter *)resource;
 
-    group_leave(counter);
-    if (counter->turn)
-        pool_forget(counter);
+    assert(LIST_EMPTY(&counter->accumulator.parts));
+    leave_group(counter);
+    if (ops_of(counter))
+        ops_of(counter)->release(counter, true);
     event_code_unref(counter->code);
     failure_unref(counter->failure);
     workload_unref(counter->workload);
@@ -37,80 +70,261 @@ static const char *state_of(const Resource *resource) {
     return counter->state == COUNTER_WAITING ? "waiting" : "starting";
 }
 
-int counter_lease(Lease *lease, Resources *resources, const CounterRequest *request,
-                  ResourceUser *user) {
+int counter_lease(Lease *lease, Resources *resources, ResourceUser *user, EventCode *code,
+                  Workload *workload, const Place *place, const char *group_key) {
     static const ResourceKind kind = {"counter", sizeof(Counter), .switch_on = switch_on,
                                       .switch_off = switch_off, .state = state_of};
     AUTO_BUFFER Buffer key = {0}, name = {0};
 
-    buffer_printf(&key, "%s@%s%s %s", request->workload->key, request->place,
-                  or_empty(request->group_key), request->code->key);
-    buffer_printf(&name, "%s@%s", request->code->name, request->place);
-    if (request->workload->kind != WORKLOAD_MACHINE)
-        buffer_printf(&name, " %s", request->workload->name);
-    if (request->workload->pid != 0)
-        buffer_printf(&name, "[%d]",
-                      request->workload->tid != 0 ? request->workload->tid
-                                                  : request->workload->pid);
+    buffer_printf(&key, "%s@%s%s %s", workload->key.text, place->name, or_empty(group_key),
+                  code->key);
+    buffer_printf(&name, "%s@%s", code->name, place->name);
+    if (workload->kind != WORKLOAD_MACHINE)
+        buffer_printf(&name, " %s", workload->name);
+    if (workload->pid != 0)
+        buffer_printf(&name, "[%d]", workload->tid != 0 ? workload->tid : workload->pid);
     if (!buffer_text(&key) || !buffer_text(&name))
         return -ENOMEM;
 
-    int r =
-        lease_take(lease, resources,
-                   &(ResourceRequest){&kind, key.data, name.data, .argument = request->code}, user);
-    if (r < 0)
-        return r;
-
-    Counter *counter = counter_of(lease);
-    counter->cpu = request->cpu;
-    workload_unref(TAKE(counter->workload, workload_ref(request->workload)));
-    if (counter->state == COUNTER_LOST || counter->state == COUNTER_FAILED)
-        counter->state = COUNTER_WANTED;
-    if (!counter->code->traits.slots.name)
-        return 0;
-    counter->accumulator.least_running = request->slice_length * 1000 / 2;
-    return counter->state == COUNTER_PAUSED ? 0 : pool_request(counter);
+    int r = lease_take(lease, resources,
+                       &(ResourceRequest){&kind, key.data, name.data, .argument = code}, user);
+    if (r >= 0 && !counter_of(lease)->workload) {
+        counter_of(lease)->workload = workload_ref(workload);
+        counter_of(lease)->cpu = place->cpu;
+    }
+    return r;
 }
 
-void counter_set_state(Counter *counter, CounterState state, Failure *failure) {
-    counter->state = state;
-    failure_set(&counter->failure, failure);
-    if (state == COUNTER_FAILED && counter->turn)
-        pool_release(counter);
-    resource_notify_users(&counter->resource);
+static void add_sample(Counter *counter, SampleKind kind, Reading reading) {
+    /* A sum over threads that are exiting may dip for a moment. */
+    bool may_dip = counter->workload->kind == WORKLOAD_PROCESS;
+    Sample sample = {kind, reading, counter->failure || counter->state == COUNTER_PAUSED,
+                     may_dip ? DECREASE_PASSES : counter->code->traits.on_decrease};
+
+    if (ops_of(counter))
+        ops_of(counter)->add_sample(counter, sample);
+    else
+        accumulator_add(&counter->accumulator, &sample);
+    if (counter->state == COUNTER_OPEN) {
+        Member *member = &counter->group->members[counter->member];
+
+        member->may_skip = kind == SAMPLE_READING && !event_code_is_hardware(counter->code) &&
+                           counter->accumulator.state == PART_MEASURED;
+        member->skipped = reading.value;
+    }
 }
 
 void counter_account_wait(Counter *counter) {
-    usec_t now = now_usec();
+    bool is_outage = counter->state == COUNTER_PAUSED ||
+                     (counter->failure && counter->failure->reason != REASON_NEVER_RAN);
+    usec_t now = now_usec(), waited = now - counter->accounted_at;
 
-    accumulator_wait(&counter->accumulator, (now - TAKE(counter->accounted_at, now)) * 1000);
-    /* An outage is no basis for an estimate. */
-    if (counter->state == COUNTER_PAUSED ||
-        (counter->failure && counter->failure->reason != REASON_NEVER_RAN))
-        accumulator_write_off(&counter->accumulator);
+    counter->accounted_at = now;
+    add_sample(counter, is_outage ? SAMPLE_UNCOUNTED : SAMPLE_INCREMENT,
+               (Reading){.enabled = waited * 1000});
 }
 
-void counter_read(Counter *counter, const Round *round) {
-    if (counter->state == COUNTER_OPEN && counter->group->round != round->id)
-        group_read(counter->group, round);
-    else if (counter->state == COUNTER_PAUSED || (counter->state != COUNTER_OPEN && counter->turn))
+/* Whether its enabled time goes on although it is closed. */
+static bool is_waiting(const Counter *counter) {
+    return counter->state == COUNTER_PAUSED || (counter->state != COUNTER_OPEN && ops_of(counter));
+}
+
+void counter_set_state(Counter *counter, CounterState state, Failure *failure) {
+    bool opens = state == COUNTER_OPEN && counter->state == COUNTER_OPENING;
+
+    assert(!in_job() && (transitions[counter->state] & 1U << state));
+    if (state == COUNTER_PAUSED)
+        counter->accounted_at = now_usec();
+    counter->state = state;
+    failure_set(&counter->failure, failure);
+    if (state != COUNTER_OPENING && state != COUNTER_OPEN)
+        leave_group(counter);
+    if (ops_of(counter) && (state == COUNTER_FAILED || state == COUNTER_PAUSED))
+        ops_of(counter)->release(counter, false);
+
+    if (is_waiting(counter))
+        counter_account_wait(counter);
+    else
+        add_sample(counter, opens ? SAMPLE_BASELINE : SAMPLE_MISSED, (Reading){0});
+    if (state != COUNTER_OPENING)
+        resource_notify_users(&counter->resource);
+}
+
+static void acquire_hardware(Counter *counter, const SectionConfig *section) {
+    if (ops_of(counter) && ops_of(counter)->acquire(counter, section) < 0)
+        counter_set_state(counter, COUNTER_FAILED, failure_from_errno(-ENOMEM, "opening"));
+}
+
+void counter_confirm(Counter *counter, Workload *workload, const Place *place,
+                     const SectionConfig *section) {
+    (void)workload_ref(workload);
+    workload_unref(counter->workload);
+    counter->workload = workload;
+    counter->cpu = place->cpu;
+    if (counter->state == COUNTER_LOST || counter->state == COUNTER_FAILED)
+        counter_set_state(counter, COUNTER_WANTED, counter->failure);
+    if (counter->state != COUNTER_PAUSED && counter->state != COUNTER_ENDED)
+        acquire_hardware(counter, section);
+}
+
+int counter_join(Counter *counter, Group *group) {
+    int r = group_add(group, counter, counter->code);
+
+    if (group->n_members > 1 && group->members[1].counter)
+        group->members[1].counter->member = 1;
+    if (r < 0)
+        return r;
+    counter->group = group;
+    counter->member = group->n_members - 1;
+    counter_set_state(counter, COUNTER_OPENING, counter->failure);
+    return 0;
+}
+
+static Failure *explain_losses(const Counter *counter) {
+    if (counter->workload->pid != 0)
+        return failure_new(REASON_BUSY, 0, "use per = thread, or count its cgroup",
+                           "process %d keeps changing under its counters", counter->workload->pid);
+    return failure_on_cpu(
+        failure_new(REASON_IO, ENODEV, "bring the CPU online, or check the sysfs setting",
+                    "sysfs lists the CPU as online, but the kernel does not count on it"),
+        counter->cpu);
+}
+
+static Failure *explain_unreadable(const Group *group) {
+    return failure_on_cpu(
+        group->error == -ENODATA
+            ? failure_new(REASON_IO, 0, "see the kernel's log (dmesg); pmud tries again by itself",
+                          "the kernel has stopped the counter")
+            : failure_from_errno(group->error, "reading the counter"),
+        group->cpu);
+}
+
+/* Its group is no longer sound. */
+static void give_up_group(Counter *counter) {
+    const Group *group = counter->group;
+    CLEANUP(failure_unrefp) Failure *failure = NULL;
+
+    if (group->status == GROUP_GONE) {
+        counter_set_state(counter, COUNTER_ENDED, NULL);
+        return;
+    }
+    if (group->proven)
+        counter->losses = 0;
+    if (group->status == GROUP_UNREADABLE)
+        failure = explain_unreadable(group);
+    else if (++counter->losses > LOSSES_TOLERATED)
+        failure = explain_losses(counter);
+    counter_set_state(counter, failure ? COUNTER_FAILED : COUNTER_LOST,
+                      failure ? failure : counter->failure);
+}
+
+void counter_opened(Counter *counter, Failure *failure) {
+    if (counter->group->status != GROUP_SOUND)
+        give_up_group(counter);
+    else
+        counter_set_state(counter, failure ? COUNTER_FAILED : COUNTER_OPEN, failure);
+}
+
+static bool has_never_run(const Counter *counter) {
+    const Accumulator *accumulator = &counter->accumulator;
+
+    return !accumulator->has_run && accumulator->last.running == 0 &&
+           accumulator->last.enabled >= NEVER_RAN_NS;
+}
+
+/* While it is open, its only failure is that it has never run. */
+static bool is_failure_outdated(const Counter *counter) {
+    return counter->failure ? counter->accumulator.has_run : has_never_run(counter);
+}
+
+static void take_reading(Counter *counter, Reading reading) {
+    bool was_measured = counter->accumulator.measured;
+
+    /* Such an event is in its place all the time that it is wanted there. */
+    if (counter->code->traits.sharing != SHARING_MULTIPLEXED && counter->workload->pid != 0)
+        reading.enabled = reading.running;
+    add_sample(counter, SAMPLE_READING, reading);
+    if (ops_of(counter) || was_measured != counter->accumulator.measured ||
+        is_failure_outdated(counter))
+        resource_notify_users(&counter->resource);
+}
+
+static void tell_of_trouble(const Group *group) {
+    if (group->status != GROUP_SOUND)
+        FOREACH(member, group->members, group->n_members)
+            if (member->counter)
+                resource_notify_users(&member->counter->resource);
+}
+
+static void sample_group(Group *group) {
+    bool has_readings = group->status == GROUP_SOUND && group_read(group);
+
+    FOREACH(member, group->members, group->n_members) {
+        if (!member->counter)
+            continue;
+        if (!has_readings)
+            add_sample(member->counter, SAMPLE_MISSED, (Reading){0});
+        else if (!member->may_skip || member->reading.value != member->skipped)
+            take_reading(member->counter, member->reading);
+        /* That was its last reading, and is older than this moment. */
+        if (group->status != GROUP_SOUND)
+            add_sample(member->counter, SAMPLE_MISSED, (Reading){0});
+    }
+    tell_of_trouble(group);
+}
+
+void counter_read(Counter *counter) {
+    uint64_t round = services_of(&counter->resource)->round;
+
+    if (counter->state == COUNTER_OPEN && counter->group->round != round) {
+        counter->group->round = round;
+        sample_group(counter->group);
+    } else if (is_waiting(counter))
         counter_account_wait(counter);
 }
 
-void counter_set_paused(Counter *counter, bool paused, const Round *round) {
-    if (!event_code_is_hardware(counter->code) || paused == (counter->state == COUNTER_PAUSED))
+void counter_check_progress(Counter *counter, uint64_t cpu_ticks) {
+    if (counter->state != COUNTER_OPEN || !group_is_due_for_check(counter->group, cpu_ticks))
         return;
-    counter_read(counter, round);
+    counter_read(counter);
+    group_check_progress(counter->group, cpu_ticks);
+    tell_of_trouble(counter->group);
+}
 
-    if (!paused) {
-        counter_set_state(counter, COUNTER_WANTED, counter->failure);
-        if (counter->turn && pool_request(counter) < 0)
-            counter_set_state(counter, COUNTER_FAILED, failure_from_errno(-ENOMEM, "resuming"));
-    } else if (counter->state != COUNTER_FAILED && counter->state != COUNTER_ENDED) {
-        group_leave(counter);
-        counter->accounted_at = now_usec();
+static void update_open(Counter *counter) {
+    const Group *group = counter->group;
+
+    if (group->round == 0)
+        counter_read(counter);
+    if (ops_of(counter))
+        ops_of(counter)->update(counter);
+    if (counter->state != COUNTER_OPEN)
+        return;
+    if (group->status != GROUP_SOUND)
+        give_up_group(counter);
+    else if (!ops_of(counter) && is_failure_outdated(counter)) {
+        Facts facts = {.nmi_watchdog = group->nmi_watchdog};
+        CLEANUP(failure_unrefp)
+        Failure *failure =
+            counter->failure
+                ? NULL
+                : failure_on_cpu(explain_never_ran(&facts, group->references), group->cpu);
+
+        counter_set_state(counter, COUNTER_OPEN, failure);
+    }
+}
+
+void counter_update(Counter *counter, const SectionConfig *section) {
+    bool paused = services_of(&counter->resource)->paused && event_code_is_hardware(counter->code);
+
+    if (counter->state == COUNTER_OPEN)
+        update_open(counter);
+    if (paused && (transitions[counter->state] & TO(PAUSED))) {
+        counter_read(counter);
         counter_set_state(counter, COUNTER_PAUSED, counter->failure);
-        if (counter->turn)
-            pool_release(counter);
+    } else if (!paused && counter->state == COUNTER_PAUSED) {
+        counter_read(counter);
+        counter_set_state(counter, COUNTER_WANTED, counter->failure);
+        acquire_hardware(counter, section);
     }
 }

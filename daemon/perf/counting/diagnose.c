@@ -77,9 +77,12 @@ Trials trials_run(const EventTraits *traits, OpenSite site, int error) {
     }
     if (error != -EINVAL && error != -EOPNOTSUPP && error != -ENOSPC && error != -E2BIG)
         return trials;
-    if (TAKE_FD(site.leader) >= 0)
+    bool had_leader = site.leader >= 0;
+    site.leader = -1;
+    plain.exclude = 0;
+    if (had_leader)
         trials.opens_alone = opens(traits, site);
-    if (!trials.opens_alone && TAKE(plain.exclude, 0) != 0)
+    if (!trials.opens_alone && traits->exclude != 0)
         trials.opens_without_modifiers = opens(&plain, site);
     if (!trials.opens_alone && !trials.opens_without_modifiers && site.pid >= 0)
         trials.opens_without_target =

@@ -1,36 +1,32 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "perf/counting/counter.h"
-#include "perf/counting/diagnose.h"
+#include "perf/counting/budget.h"
+#include "perf/counting/code.h"
 #include "targets/tasks.h"
 
-/* The counters that one read() returns. A group is built disabled and enabled once, and never
+/* The descriptors that one read() covers. A group is built disabled and enabled once, and never
  * gains a member afterwards: a tracepoint that joins a running group counts nothing.
  *
  * For a process, the kernel needs the group once for each thread that is there already; later
  * threads inherit it. These are the group's rows, which are summed. Any other group has one. */
 
-typedef enum GroupKind {
-    GROUP_WHOLE, /* one event, or a {group}: all of it opens, or none */
-    GROUP_BATCH, /* events that only share a read */
-} GroupKind;
-
-typedef enum Outcome {
-    OUTCOME_TRIED, /* each member is open, or has a failure */
-    OUTCOME_OFFLINE,
-    OUTCOME_GONE,     /* its workload has ended */
-    OUTCOME_RACED,    /* only during the open: a thread changed under its row */
-    OUTCOME_OUTGROWN, /* the process has more threads than descriptors were set aside for */
-} Outcome;
+/* What opening or reading has found out about it. */
+typedef enum GroupStatus {
+    GROUP_SOUND,      /* each member is open, or has a failure of its own */
+    GROUP_LOST,       /* its CPU went offline, or its process changed under it */
+    GROUP_GONE,       /* its workload had ended before it was opened */
+    GROUP_UNREADABLE, /* see `error` */
+    GROUP_RACED,      /* only during the open: a thread changed under its row */
+} GroupStatus;
 
 typedef struct Member {
-    Counter *counter; /* NULL once it has left, and in a dummy */
-    Reading sum;      /* over the rows, during a read */
-    /* A software counter has no news unless its value has left `accounted`. Most have none, and
-     * knowing that here spares several cache misses for each. */
-    uint64_t accounted;
-    bool value_tells;
+    struct Counter *counter; /* NULL once it has left, and in a dummy */
+    Reading reading;         /* the last, summed over the rows */
+    /* Set for a software counter, so that a sample can skip it while its value is still `skipped`.
+     * Most do not change, and knowing that here spares several cache misses for each. */
+    bool may_skip;
+    uint64_t skipped;
     size_t holds;     /* on the budget; 0 once it is closed */
     EventCode *code;  /* NULL in a dummy, and once it is closed */
     Failure *failure; /* of the open */
@@ -41,26 +37,31 @@ typedef struct EventFd {
     uint64_t id;
 } EventFd;
 
-struct Group {
-    uint64_t round; /* of the last read */
+typedef struct Group {
+    uint64_t round; /* of the last read; 0 before the first */
     usec_t read_at;
     uint64_t enabled;
     Member *members;
-    size_t n_members, n_counters;
-    EventFd *slots;
-    size_t n_rows;
-    size_t leader; /* stays open until the last counter has left */
-    GroupKind kind;
-    int cpu;
-    Workload *workload;
+    size_t n_members;
+    EventFd *fds;
+    size_t n_rows, max_rows;
+    size_t leader;     /* stays open until the group is freed */
+    size_t references; /* one for each counter, and one while it is being opened */
+    uint64_t visit;    /* for whoever wants to meet each group once */
 
+    Budget *budget;
+    Workload *workload;
+    int cpu;
+    bool is_batch; /* its events only share a read; else all of it opens, or none */
     /* A task's event that is tied to a CPU is enabled, but does not run, while the task is on
      * another. To scale it, members[0] is a dummy outside the group, whose running time is what
      * the task spent on this CPU. */
     bool has_clock;
+    bool holds_hardware;
+    bool opening; /* a worker may have it, so only `references` and Member.counter may change */
 
-    bool opening; /* a worker has it: only Member.counter may be touched */
-    Outcome outcome;
+    GroupStatus status;
+    int error;
     bool proven; /* it has been seen to run */
     bool nmi_watchdog;
     unsigned cpu_generation; /* when it was opened */
@@ -70,38 +71,39 @@ struct Group {
      * tells which, so it is opened anew if one of them stays. */
     TaskIds doubtful;
     usec_t opened_at;
-    Budget *budget;
-    bool holds_hardware;
     Job closed; /* follows its descriptors through their queue */
-};
+} Group;
 
 static inline EventFd *group_fd(const Group *group, size_t row, size_t member) {
-    return &group->slots[row * group->n_members + member];
+    return &group->fds[row * group->n_members + member];
 }
 
-/* For a group that will start with this counter. NULL when memory runs out. */
-Group *group_new(Budget *budget, GroupKind kind, const Counter *first);
-int group_join(Group *group, Counter *counter);
-
-/* Descriptors: for each member of a group, and for a batch of this size to gain a member. */
+/* The descriptors that each member takes for this workload. */
 size_t rows_for(const Workload *workload);
 bool needs_clock(const EventCode *code, const Workload *workload, int cpu);
-size_t batch_cost(size_t n_members, const Counter *counter);
 
-/* On a worker thread. */
-void group_open(Group *group, Facts *facts, const char *procfs);
-/* Back on the loop: passes the outcome on to the counters. With a failure, in place of
- * group_open(). The group frees itself when it has no counter left. */
-void group_opened(Group *group, Failure *failure);
+/* How many members a batch of this size gains with one more event. */
+size_t batch_cost(size_t n_members, const EventCode *code);
 
-/* Closes the counter's descriptors, if it has any. */
-void group_leave(Counter *counter);
-/* Closes and frees it. Its counters have failed, or with NULL are lost. */
-void group_abandon(Group *group, Failure *failure);
+/* For a group that will start with this event. It is being opened, and the caller has that
+ * reference. NULL when memory runs out. */
+Group *group_new(Budget *budget, bool is_batch, const EventCode *first, Workload *workload,
+                 int cpu);
 
-/* Changes when a CPU is found to have been offline. */
-unsigned cpu_generation(int cpu);
+/* Adds a member at the end. The one before it may move up, to make room for a dummy leader. */
+int group_add(Group *group, struct Counter *counter, EventCode *code);
 
-void group_read(Group *group, const Round *round);
-/* Abandons a task's group if it misses what the task does: after exec, or in a doubtful thread. */
-void group_expect_progress(Group *group, uint64_t cpu_ticks, const Round *round);
+/* Closes the member's descriptors, and with the last member the group. */
+void group_remove(Group *group, size_t member);
+
+/* Closes what nobody wants any more, and drops the reference of the opening. */
+void group_finish_opening(Group *group);
+
+/* Fills in the members' readings and the status, and changes nothing outside the group. Returns
+ * false if there are no readings this time. */
+bool group_read(Group *group);
+
+/* A task's group misses what the task does after exec, or in a doubtful thread. If the first of
+ * these says so, read the group and call the second, which may find it lost. */
+bool group_is_due_for_check(Group *group, uint64_t cpu_ticks);
+void group_check_progress(Group *group, uint64_t cpu_ticks);

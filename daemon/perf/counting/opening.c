@@ -1,30 +1,22 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/counting/opening.h"
-#include "perf/counting/counter_pool.h"
 
 #include <stdio.h>
 
-#include "perf/counting/group.h"
+#include "perf/counting/opener.h"
 
-struct Batch {
+/* The events of one workload and CPU that can share a read. */
+typedef struct Batch {
     IndexKey key;
     Group *group;
     size_t n_refused;
     char text[112];
-};
-
-typedef struct OpenJob {
-    Job job;
-    Config *config;
-    Group **groups;
-    size_t n_groups;
-    bool pins;
-} OpenJob;
+} Batch;
 
 static void batch_key(const Counter *counter, char *text, size_t size) {
     const EventTraits *traits = &counter->code->traits;
 
-    (void)snprintf(text, size, "%s %d %lld", counter->workload->key, counter->cpu,
+    (void)snprintf(text, size, "%s %d %lld", counter->workload->key.text, counter->cpu,
                    traits->sharing == SHARING_PMU ? (long long)traits->encoding.type : -1);
 }
 
@@ -44,12 +36,15 @@ static Group *batch_with_room(const Opening *opening, const Counter *counter) {
     return batch && batch->group && batch->group->n_members < limit ? batch->group : NULL;
 }
 
-static Group *add_group(Opening *opening, GroupKind kind, const Counter *first) {
+static Group *add_group(Opening *opening, bool is_batch, const Counter *first) {
     Group **slot = APPEND(opening->groups, opening->n_groups);
 
-    if (slot && !(*slot = group_new(opening->budget, kind, first)))
+    if (!slot)
+        return NULL;
+    *slot = group_new(opening->budget, is_batch, first->code, first->workload, first->cpu);
+    if (!*slot)
         opening->n_groups--;
-    return slot ? *slot : NULL;
+    return *slot;
 }
 
 static Batch *ensure_batch(Opening *opening, const Counter *counter) {
@@ -68,33 +63,28 @@ static Group *batch_for(Opening *opening, const Counter *counter) {
     Group *group = batch_with_room(opening, counter);
     Batch *batch = group ? NULL : ensure_batch(opening, counter);
 
-    return batch ? batch->group = add_group(opening, GROUP_BATCH, counter) : group;
+    if (batch)
+        group = batch->group = add_group(opening, true, counter);
+    return group;
 }
 
-static bool is_batched(const Counter *counter, bool explicit_group) {
-    return !explicit_group && counter->code->traits.sharing != SHARING_MULTIPLEXED;
+static bool is_batched(const Counter *counter, size_t group_size) {
+    return group_size == 0 && counter->code->traits.sharing != SHARING_MULTIPLEXED;
 }
 
-static Counter *counter_at(const LeaseGrid *grid, size_t member, size_t place) {
-    return counter_of((const void *)((const char *)grid->first +
-                                     (member * grid->n_places + place) * grid->stride));
-}
-
-static void open_place(Opening *opening, const LeaseGrid *grid, size_t place, bool explicit_group) {
-    const Counter *first = counter_at(grid, 0, place);
-    Group *group = is_batched(first, explicit_group) ? batch_for(opening, first)
-                                                     : add_group(opening, GROUP_WHOLE, first);
+/* The members of a group in one place are `stride` apart. */
+static void open_place(Opening *opening, Counter *const *counters, size_t stride,
+                       size_t group_size) {
+    Group *group = is_batched(*counters, group_size) ? batch_for(opening, *counters)
+                                                     : add_group(opening, false, *counters);
     int r = group ? 0 : -ENOMEM;
 
-    opening->pins |= first->turn != NULL;
-
-    for (size_t i = 0; r >= 0 && i < grid->n_members; i++)
-        r = group_join(group, counter_at(grid, i, place));
-    for (size_t i = 0; r < 0 && i < grid->n_members; i++) {
-        group_leave(counter_at(grid, i, place));
-        counter_set_state(counter_at(grid, i, place), COUNTER_FAILED,
-                          failure_from_errno(r, "opening"));
-    }
+    if ((*counters)->code->traits.ops)
+        opening->ops = (*counters)->code->traits.ops;
+    for (size_t i = 0; r >= 0 && i < MAX(group_size, 1); i++)
+        r = counter_join(counters[i * stride], group);
+    for (size_t i = 0; r < 0 && i < MAX(group_size, 1); i++)
+        counter_set_state(counters[i * stride], COUNTER_FAILED, failure_from_errno(r, "opening"));
 }
 
 static void refuse_counter(Opening *opening, Counter *counter, bool batched) {
@@ -102,47 +92,54 @@ static void refuse_counter(Opening *opening, Counter *counter, bool batched) {
     Batch *batch = batched ? ensure_batch(opening, counter) : NULL;
     size_t before = batch ? (batch->group ? batch->group->n_members : 0) + batch->n_refused++ : 0;
 
-    opening->shortfall += (batch_cost(before, counter) +
+    opening->shortfall += (batch_cost(before, counter->code) +
                            needs_clock(counter->code, counter->workload, counter->cpu)) *
                           rows_for(counter->workload);
-
     if (slot)
         *slot = counter;
     else
         counter_set_state(counter, COUNTER_FAILED, failure_from_errno(-ENOMEM, "opening"));
 }
 
-static size_t cost_of(const Opening *opening, const LeaseGrid *grid, bool explicit_group) {
+/* The members of a group are opened together, so each waits until all are wanted. */
+static bool is_wanted(Counter *const *counters, size_t stride, size_t group_size) {
+    for (size_t i = 0; i < MAX(group_size, 1); i++)
+        if (counters[i * stride]->state != COUNTER_WANTED)
+            return false;
+    return true;
+}
+
+static size_t cost_of(const Opening *opening, Counter *const *counters, size_t n_places,
+                      size_t group_size) {
     size_t cost = 0;
 
-    for (size_t place = 0; place < grid->n_places; place++) {
-        const Counter *first = counter_at(grid, 0, place);
+    for (size_t place = 0; place < n_places; place++) {
+        const Counter *first = counters[place];
 
-        if (first->state != COUNTER_WANTED)
+        if (!is_wanted(counters + place, n_places, group_size))
             continue;
-        const Group *batch =
-            is_batched(first, explicit_group) ? batch_with_room(opening, first) : NULL;
+        const Group *batch = is_batched(first, group_size) ? batch_with_room(opening, first) : NULL;
         size_t members =
-            batch ? batch_cost(batch->n_members, first)
-                  : grid->n_members + needs_clock(first->code, first->workload, first->cpu);
+            batch ? batch_cost(batch->n_members, first->code)
+                  : MAX(group_size, 1) + needs_clock(first->code, first->workload, first->cpu);
         cost += members * rows_for(first->workload);
     }
     return cost;
 }
 
-static bool must_await_closes(const Budget *budget, const EventCode *code) {
-    return (code->awaits_closes && budget->closing_slowly > 0) ||
-           (code->traits.exclusive && budget_is_closing_quickly(budget));
+static bool must_await_closes(const Budget *budget, const EventTraits *traits) {
+    return (traits->file && traits->file->rewritten && budget->closing_slowly > 0) ||
+           (traits->exclusive && budget_is_closing_quickly(budget));
 }
 
-void opening_add(Opening *opening, const LeaseGrid *grid, bool explicit_group) {
-    size_t cost = cost_of(opening, grid, explicit_group);
+void opening_add(Opening *opening, Counter *const *counters, size_t n_places, size_t group_size) {
+    size_t cost = cost_of(opening, counters, n_places, group_size);
     Budget *budget = opening->budget;
     const Resource *pool = &budget->resource;
 
     if (cost == 0)
         return;
-    if (must_await_closes(budget, counter_at(grid, 0, 0)->code)) {
+    if (must_await_closes(budget, &(*counters)->code->traits)) {
         budget->in_demand = true;
         return;
     }
@@ -155,15 +152,14 @@ void opening_add(Opening *opening, const LeaseGrid *grid, bool explicit_group) {
         opening->awaited += cost;
         return;
     }
-
-    for (size_t place = 0; place < grid->n_places; place++) {
-        if (counter_at(grid, 0, place)->state != COUNTER_WANTED)
+    for (size_t place = 0; place < n_places; place++) {
+        if (!is_wanted(counters + place, n_places, group_size))
             continue;
         if (fits)
-            open_place(opening, grid, place, explicit_group);
-        for (size_t i = 0; !fits && i < grid->n_members; i++)
-            refuse_counter(opening, counter_at(grid, i, place),
-                           is_batched(counter_at(grid, i, place), explicit_group));
+            open_place(opening, counters + place, n_places, group_size);
+        for (size_t i = 0; !fits && i < MAX(group_size, 1); i++)
+            refuse_counter(opening, counters[i * n_places + place],
+                           is_batched(counters[place], group_size));
     }
 }
 
@@ -185,27 +181,32 @@ static void explain_shortfall(Opening *opening) {
             counter_set_state(*counter, COUNTER_WANTED, failure);
 }
 
-static void run_open(Job *base) {
-    OpenJob *job = CONTAINER_OF(base, OpenJob, job);
+static void run_opening(Job *job) {
+    Opening *opening = CONTAINER_OF(job, Opening, job);
     Facts facts = {0};
 
-    FOREACH(group, job->groups, job->n_groups)
-        group_open(*group, &facts, job->config->procfs);
+    FOREACH(group, opening->groups, opening->n_groups)
+        open_group(*group, &facts, opening->config->procfs);
 }
 
-static void finish_groups(Group **groups, size_t n, Failure *failure) {
-    FOREACH(group, groups, n)
-        group_opened(*group, failure);
-    free(groups);
+/* With a failure, the groups have not been opened. */
+static void finish_groups(Opening *opening, Failure *failure) {
+    FOREACH(group, opening->groups, opening->n_groups) {
+        FOREACH(member, (*group)->members, (*group)->n_members)
+            if (member->counter)
+                counter_opened(member->counter, failure ? failure : member->failure);
+        group_finish_opening(*group);
+    }
+    free(opening->groups);
 }
 
-static void open_done(Job *base) {
-    AUTO_FREE OpenJob *job = CONTAINER_OF(base, OpenJob, job);
+static void finish_opening(Job *job) {
+    AUTO_FREE Opening *opening = CONTAINER_OF(job, Opening, job);
 
-    finish_groups(job->groups, job->n_groups, NULL);
-    if (job->pins)
-        pools_settle();
-    config_unref(job->config);
+    finish_groups(opening, NULL);
+    if (opening->ops)
+        opening->ops->opening(false);
+    config_unref(opening->config);
 }
 
 static void batch_free(IndexKey *key, void *userdata) {
@@ -220,17 +221,17 @@ void opening_submit(Opening *opening, WorkQueue *queue) {
     index_walk(&opening->batches, batch_free, NULL);
     index_done(&opening->batches);
 
-    OpenJob *job = opening->n_groups > 0 ? malloc(sizeof(OpenJob)) : NULL;
-    if (!job) {
-        finish_groups(opening->groups, opening->n_groups, failure_from_errno(-ENOMEM, "opening"));
+    Opening *copy = opening->n_groups > 0 ? malloc(sizeof(Opening)) : NULL;
+    if (!copy) {
+        finish_groups(opening, failure_from_errno(-ENOMEM, "opening"));
         return;
     }
-    *job = (OpenJob){{.run = run_open, .done = open_done},
-                     config_ref(opening->config),
-                     opening->groups,
-                     opening->n_groups,
-                     opening->pins};
-    if (job->pins)
-        pools_disturb();
-    work_queue_submit(queue, &job->job);
+    *copy = (Opening){.config = config_ref(opening->config),
+                      .groups = opening->groups,
+                      .n_groups = opening->n_groups,
+                      .ops = opening->ops,
+                      .job = {run_opening, finish_opening}};
+    if (copy->ops)
+        copy->ops->opening(true);
+    work_queue_submit(queue, &copy->job);
 }

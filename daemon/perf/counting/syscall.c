@@ -33,7 +33,7 @@ static int open_with(const EventTraits *traits, unsigned exclude, OpenSite site)
     a.attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED |
                          PERF_FORMAT_TOTAL_TIME_RUNNING;
     a.attr.disabled = site.leader < 0;
-    a.attr.pinned = traits->slots.name != NULL;
+    a.attr.pinned = traits->pinned;
     a.attr.inherit = a.attr.inherit_thread = site.inherit;
     a.attr.remove_on_exec = site.until_exec;
     a.attr.exclude_user = (exclude & EXCLUDE_USER) != 0;

@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 
-#include "metrics/naming.h"
 #include "sampler/machine.h"
 
 static int note_skipped(Discovery *discovery, const CpuSet *skipped) {
@@ -50,35 +49,35 @@ int choose_cpus(Discovery *discovery, CpuChoice *ret) {
                : note_skipped(discovery, &set);
 }
 
-static int add_place(CpuMap *cpu_map, int cpu, const char *name, Buffer *labels) {
-    AUTO_FREE char *text = buffer_take(labels);
-    Place *place = text ? APPEND(cpu_map->places, cpu_map->n_places) : NULL;
+static int add_place(CpuMap *cpu_map, int cpu, const char *name, const Label *labels) {
+    AUTO_FREE Label *copy = labels_copy(labels);
+    Place *place = copy ? APPEND(cpu_map->places, cpu_map->n_places) : NULL;
 
     if (!place)
         return -ENOMEM;
-    *place = (Place){.cpu = cpu, .labels = TAKE_PTR(text)};
+    *place = (Place){.cpu = cpu, .labels = TAKE_PTR(copy)};
     (void)snprintf(place->name, sizeof(place->name), "%s", name);
     return 0;
 }
 
-static int add_level_label(Buffer *labels, const char *name, const char *sysfs, int cpu,
+static int add_level_label(LabelBuilder *labels, const char *name, const char *sysfs, int cpu,
                            Level level) {
     int unit = machine_unit_of(sysfs, cpu, level);
 
     if (unit >= 0)
-        labels_add_number(labels, name, unit);
+        labels_add_number(labels, LABEL_PLACE, name, unit);
     return MIN(unit, 0);
 }
 
 static int place_on_cpu(const Discovery *discovery, Per per, int cpu, CpuMap *cpu_map) {
     const char *sysfs = discovery->config->sysfs;
-    AUTO_BUFFER Buffer labels = {0};
+    LabelBuilder labels = {0};
 
     char name[16];
     int r = 0;
 
     if (per == PER_CPU)
-        labels_add_number(&labels, "cpu", cpu);
+        labels_add_number(&labels, LABEL_PLACE, "cpu", cpu);
     if (per == PER_NUMA_NODE)
         r = add_level_label(&labels, "numa_node", sysfs, cpu, LEVEL_NODE);
     if (per == PER_SOCKET || per == PER_CORE)
@@ -86,7 +85,7 @@ static int place_on_cpu(const Discovery *discovery, Per per, int cpu, CpuMap *cp
     if (r >= 0 && per == PER_CORE)
         r = add_level_label(&labels, "core", sysfs, cpu, LEVEL_CORE);
     (void)snprintf(name, sizeof(name), "cpu%d", cpu);
-    return r < 0 ? r : add_place(cpu_map, cpu, name, &labels);
+    return r < 0 ? r : add_place(cpu_map, cpu, name, labels.items);
 }
 
 /* A piece of hardware that several CPUs share, and the CPU that reads it. */
@@ -148,21 +147,21 @@ static int find_domains(const char *sysfs, const CpuSet *cpus, Reach reach, bool
 static int place_on_domain(const PlaceRequest *request, const Domain *domain, CpuMap *cpu_map) {
     bool on_chip = request->reach != REACH_AS_SYSFS_SAYS;
     const char *socket = on_chip ? "chip" : "socket";
-    AUTO_BUFFER Buffer labels = {0};
+    LabelBuilder labels = {0};
     Per per = request->per;
     char name[32];
 
     if (per != PER_SYSTEM)
-        labels_add_number(&labels, socket, domain->socket);
+        labels_add_number(&labels, LABEL_PLACE, socket, domain->socket);
     if (per != PER_SYSTEM && per != PER_SOCKET && domain->number >= 0)
-        labels_add_number(&labels, request->reach == REACH_CORE ? "core" : "domain",
+        labels_add_number(&labels, LABEL_PLACE, request->reach == REACH_CORE ? "core" : "domain",
                           domain->number);
 
     if (domain->number >= 0)
         (void)snprintf(name, sizeof(name), "%s%d.%d", socket, domain->socket, domain->number);
     else
         (void)snprintf(name, sizeof(name), "%s%d", socket, domain->socket);
-    return add_place(cpu_map, domain->cpu, name, &labels);
+    return add_place(cpu_map, domain->cpu, name, labels.items);
 }
 
 /* The last, since other tools take the first, and pinned events disturb those on their CPU. */
@@ -171,7 +170,7 @@ static int place_on_device(const CpuSet *readers, CpuMap *cpu_map) {
 
     CPUSET_FOREACH(cpu, readers)
         last = cpu;
-    return last < 0 ? 0 : add_place(cpu_map, last, "device", &(Buffer){0});
+    return last < 0 ? 0 : add_place(cpu_map, last, "device", NULL);
 }
 
 static int note_quiet_reader(Discovery *discovery, const Domain *domain, bool used) {
@@ -237,7 +236,7 @@ int place_events(Discovery *discovery, const CpuChoice *choice, const PlaceReque
     if (request->reach == REACH_DEVICE)
         r = place_on_device(&cpus, cpu_map);
     else if (follows_task(discovery, choice, request))
-        r = add_place(cpu_map, -1, "task", &(Buffer){0});
+        r = add_place(cpu_map, -1, "task", NULL);
     else if (has_cpumask || request->per_package)
         r = place_on_domains(discovery, choice, &cpus, request, cpu_map);
     else

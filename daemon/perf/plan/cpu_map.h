@@ -2,16 +2,10 @@
 #pragma once
 
 #include "base/failure.h"
+#include "perf/counting/counter.h"
 #include "perf/event/pmu.h"
-#include "sampler/collector.h"
 
 /* Where an event is opened, and what its series there is labelled. For worker threads. */
-
-typedef struct Place {
-    int cpu;
-    char name[32]; /* of the hardware: cpu3, socket0, socket0.2 */
-    char *labels;
-} Place;
 
 /* Shared by the events of a plan that are opened alike. */
 typedef struct CpuMap {

@@ -6,12 +6,12 @@
 #include "perf/event/pmu.h"
 #include "perf/event/syntax.h"
 #include "perf/plan/cpu_map.h"
-#include "sampler/collector.h"
+#include "sampler/source.h"
 
 /* What a collector of perf events provides. It turns events as they are written into drafts; all
  * that follows (placing, sharing, opening, scaling, retrying) is done for it. Such a collector is
  *
- *     {.type = {NAME, KEYS}, .parts = {{&perf_source, &FAMILY}}} */
+ *     {.type = {NAME, KEYS}, .sources = {{&perf_source, &DRIVER}}} */
 
 extern const SourceOps perf_source;
 
@@ -58,9 +58,9 @@ typedef struct Draft {
     EventTraits traits;    /* the spec's modifiers are added */
     const Pmu *pmu;        /* NULL if every CPU has the event */
     bool per_package;
-    const char *unit;   /* as the driver names it */
-    double scale;       /* 0 is taken as 1 */
-    const char *labels; /* of the device */
+    const char *unit;    /* as the driver names it */
+    double scale;        /* 0 is taken as 1 */
+    const Label *labels; /* of the device */
     Reach reach;
     bool for_machine; /* even in a section with targets */
     Need *need;       /* it is not opened until this is granted */
@@ -80,8 +80,21 @@ int plan_failure_on(Planner *planner, const EventSpec *spec, const Pmu *pmu, Fai
 
 /* For a default event that the machine withholds: like plan_failure(), but it is no failure. */
 int plan_absence(Planner *planner, const EventSpec *spec, Failure *failure);
-/* The request's argument will be the Source that asks first. NULL when memory runs out. */
+/* The request's argument will be the Config of the section that asks first. NULL when memory runs
+ * out. */
 Need *plan_need(Planner *planner, const ResourceRequest *request);
+
+/* Something that a plan depends on, other than the machine's CPUs and PMUs. */
+typedef struct Watch {
+    uint64_t identity; /* of the thing and its state; a plan keeps one watch for each */
+    void *data;
+    /* Asked on a worker thread twice a second. True brings about a new discovery. */
+    bool (*has_changed)(void *data, const Config *config);
+    void (*release)(void *data);
+} Watch;
+
+/* Takes the watch's data. */
+int plan_watch(Planner *planner, Watch watch);
 
 /* The event that is being resolved, as it was written. */
 const EventSpec *planner_written(const Planner *planner);
@@ -91,8 +104,7 @@ void planner_set_context(Planner *planner, const void *context);
 const void *planner_context(const Planner *planner);
 const PerfDriver *planner_driver(const Planner *planner);
 Discovery *planner_discovery(const Planner *planner);
-/* The plan keeps the file, and watches it. NULL when memory runs out. */
-ProbedFile *planner_file(Planner *planner, const char *path);
+
 PmuSet *planner_pmus(Planner *planner);
 
 /* tracefs's events directory, which the planner keeps; or -1, and a Failure for the caller. */

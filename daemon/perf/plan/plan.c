@@ -1,27 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/plan/plan.h"
-#include "perf/counting/diagnose.h"
-#include "perf/event/generic.h"
 
-#include <limits.h>
-#include <stdio.h>
+#include "perf/counting/syscall.h"
 
-#include "metrics/naming.h"
-#include "perf/event/tracefs.h"
-
-struct Planner {
-    const PerfDriver *driver;
-    Discovery *discovery;
-    Plan *plan;
-    const EventSpec *written; /* the one that is being resolved */
-    const void *context;
-    CpuChoice cpus;
-    PmuSet pmus;
-    int tracefs;
-    Failure *tracefs_failure;
-};
-
-void planned_event_done(PlannedEvent *event) {
+static void planned_event_done(PlannedEvent *event) {
     free(event->name);
     free(event->metric);
     free(event->help);
@@ -29,7 +11,7 @@ void planned_event_done(PlannedEvent *event) {
     free(event->unit);
     free(event->labels);
     free(event->group_key);
-    free(event->lineage);
+    free(event->matched);
     failure_unref(event->failure);
     event_code_unref(event->code);
     *event = (PlannedEvent){0};
@@ -38,7 +20,6 @@ void planned_event_done(PlannedEvent *event) {
 void planned_event_fail(PlannedEvent *event, Failure *failure) {
     PlannedEvent failed = {
         .name = TAKE_PTR(event->name),
-        .lineage = TAKE_PTR(event->lineage),
         .optional = event->optional,
         .failure = failure_ref(failure),
         .written = event->written,
@@ -49,350 +30,249 @@ void planned_event_fail(PlannedEvent *event, Failure *failure) {
     *event = failed;
 }
 
-void plan_free(void *userdata) {
-    Plan *plan = userdata;
+Plan *plan_new(void) {
+    Plan *plan = calloc(1, sizeof(Plan));
 
+    return plan ? plan_ref(plan) : NULL;
+}
+
+Plan *plan_ref(Plan *plan) {
+    plan->references++;
+    return plan;
+}
+
+void plan_unref(Plan *plan) {
+    if (!plan || --plan->references > 0)
+        return;
     FOREACH(event, plan->events, plan->n_events)
         planned_event_done(event);
     FOREACH(cpu_map, plan->cpu_maps, plan->n_cpu_maps)
         cpu_map_free(*cpu_map);
-    FOREACH(file, plan->files, plan->n_files)
-        probed_file_unref(*file);
     FOREACH(need, plan->needs, plan->n_needs)
         free(*need);
-    free(plan->needs);
-    target_scan_done(&plan->scan);
-    free(plan->files);
-    free(plan->unused_versions);
+    FOREACH(watch, plan->watches, plan->n_watches)
+        watch->release(watch->data);
     free(plan->events);
     free(plan->cpu_maps);
+    free(plan->needs);
+    free(plan->watches);
     free(plan);
 }
 
-static PlannedEvent *add_event(Planner *planner, const EventSpec *spec) {
-    const SectionConfig *section = planner->discovery->section;
-    AUTO_FREE char *name = strdup(spec->given_name ? spec->given_name : spec->text);
-    AUTO_FREE char *lineage = strdup(spec->text);
-    PlannedEvent *event =
-        name && lineage ? APPEND(planner->plan->events, planner->plan->n_events) : NULL;
+static int compare_series(const void *a, const void *b) {
+    const PlannedEvent *x = *(PlannedEvent *const *)a, *y = *(PlannedEvent *const *)b;
+    int order = strcmp(x->metric, y->metric);
 
-    if (event)
-        *event = (PlannedEvent){
-            .name = TAKE_PTR(name),
-            .lineage = TAKE_PTR(lineage),
-            .optional = planner->written->is_default && section->enabled == ENABLED_AUTO,
-            .written = planner->written,
-        };
-    return event;
+    if (order == 0)
+        order = labels_compare(x->labels, y->labels);
+    /* Of two that are the same, a group's member is the one to keep. */
+    if (order == 0)
+        order = (y->written->group != 0) - (x->written->group != 0);
+    return order != 0 ? order : (x > y) - (x < y);
 }
 
-int plan_failure(Planner *planner, const EventSpec *spec, Failure *failure) {
-    PlannedEvent *event = add_event(planner, spec);
-
-    if (event)
-        planned_event_fail(event, failure);
-    failure_unref(failure);
-    return event ? 0 : -ENOMEM;
+/* The event of the same series that counts the same, if there is one. */
+static bool has_twin(PlannedEvent *const *earlier, size_t n, const PlannedEvent *event) {
+    FOREACH(other, earlier, n)
+        if ((*other)->code && streq((*other)->code->key, event->code->key))
+            return true;
+    return false;
 }
 
-int plan_failure_on(Planner *planner, const EventSpec *spec, const Pmu *pmu, Failure *failure) {
-    int r = plan_failure(planner, spec, failure);
+/* Globs may overlap. Two events that would feed one series must not both be added to it. */
+static int settle_clashes(Plan *plan) {
+    AUTO_FREE PlannedEvent **sorted = calloc(plan->n_events + 1, sizeof(PlannedEvent *));
+    size_t n = 0;
 
-    if (r >= 0)
-        planner->plan->events[planner->plan->n_events - 1].pmu_identity = pmu->identity;
-    return r;
-}
-
-int plan_absence(Planner *planner, const EventSpec *spec, Failure *failure) {
-    int r = plan_failure(planner, spec, failure);
-
-    if (r >= 0)
-        planner->plan->events[planner->plan->n_events - 1].absent = true;
-    return r;
-}
-
-Need *plan_need(Planner *planner, const ResourceRequest *request) {
-    const char *key = request->key ? request->key : request->name;
-    Plan *plan = planner->plan;
-
-    FOREACH(need, plan->needs, plan->n_needs)
-        if (streq((*need)->request.key, key) && (*need)->request.mode == request->mode)
-            return *need;
-
-    AUTO_FREE Need *need = calloc(1, sizeof(Need) + strlen(key) + strlen(request->name) + 2);
-    Need **slot = need ? APPEND(plan->needs, plan->n_needs) : NULL;
-    if (!slot)
-        return NULL;
-    char *texts = (char *)(need + 1), *name = stpcpy(texts, key) + 1;
-    (void)stpcpy(name, request->name);
-    need->request = (ResourceRequest){request->kind, texts, name, request->mode};
-    return *slot = TAKE_PTR(need);
-}
-
-static WorkloadKind scope_of(const SectionConfig *section, bool never_inherit) {
-    if (section->processes.n == 0)
-        return section->cgroups.n > 0 ? WORKLOAD_CGROUP : WORKLOAD_MACHINE;
-    return never_inherit || section->per == PER_THREAD || !perf_follows_threads()
-               ? WORKLOAD_THREAD
-               : WORKLOAD_PROCESS;
-}
-
-static int find_cpu_map(Planner *planner, const Draft *draft, const CpuMap **ret) {
-    const Pmu *pmu =
-        draft->pmu && (draft->pmu->has_cpumask || draft->pmu->has_cpus) ? draft->pmu : NULL;
-    const SectionConfig *section = planner->discovery->section;
-    AUTO_BUFFER Buffer key = {0};
-    Plan *plan = planner->plan;
-    /* A sum of levels, such as temperatures, would mean nothing. */
-    Per per = draft->traits.gauge || (draft->for_machine && section_has_targets(section))
-                  ? PER_CPU
-                  : section->per;
-
-    buffer_printf(&key, "%d %d %d %d ", draft->reach, draft->per_package, per,
-                  pmu ? 1 + pmu->has_cpumask : 0);
-    if (pmu)
-        cpuset_format(&pmu->cpus, &key);
-    if (!buffer_text(&key))
+    if (!sorted)
         return -ENOMEM;
-    FOREACH(cpu_map, plan->cpu_maps, plan->n_cpu_maps)
-        if (streq((*cpu_map)->key, key.data)) {
-            *ret = *cpu_map;
-            return 0;
-        }
-
-    AUTO_FREE CpuMap *cpu_map = calloc(1, sizeof(CpuMap));
-    CpuMap **slot = cpu_map ? APPEND(plan->cpu_maps, plan->n_cpu_maps) : NULL;
-    if (!slot)
-        return -ENOMEM;
-    cpu_map->key = buffer_take(&key);
-    *ret = *slot = TAKE_PTR(cpu_map);
-    return place_events(planner->discovery, &planner->cpus,
-                        &(PlaceRequest){pmu, draft->per_package, per, draft->reach}, *slot);
-}
-
-static int describe_event(const Planner *planner, const Draft *draft, PlannedEvent *event) {
-    const EventSpec *spec = draft->spec;
-    EventTraits traits = draft->traits;
-
-    traits.exclude |= modifiers_exclude(spec->modifiers);
-    traits.avoid_guests &= !strpbrk(spec->modifiers, "GH");
-    event->scale = draft->scale > 0 ? draft->scale : 1;
-
-    const char *unit = base_unit(draft->unit, &event->scale);
-    const SectionConfig *section = planner->discovery->section;
-    bool renamed = draft->name && !spec->given_name;
-
-    if (set_text(&event->title, renamed ? draft->title : NULL) < 0)
-        return -ENOMEM;
-    event->metric = event_metric_name(planner->driver, section, spec, draft->name, unit);
-    event->help =
-        format_text("%s the event %s%s%s.", traits.gauge ? "Value of" : "Count of",
-                    event->title ? event->title : spec->text, unit ? ", in " : "", or_empty(unit));
-    event->code = event_code_new(
-        event->name, draft->pmu && !strstr(event->name, draft->pmu->name) ? draft->pmu->name : NULL,
-        &traits, event->pmu_identity);
-    if (!event->metric || !event->help || !event->code ||
-        set_text(&event->labels, or_empty(draft->labels)) < 0)
-        return -ENOMEM;
-    if (!unit)
-        return 0;
-
-    /* OpenMetrics wants the unit spelled as in the metric's name. */
-    AUTO_FREE char *spelled = metric_name("", unit, NULL);
-    return spelled ? set_text(&event->unit, strchr(spelled, '_') ? strchr(spelled, '_') + 1 : NULL)
-                   : -ENOMEM;
-}
-
-int plan_event(Planner *planner, const Draft *draft) {
-    const char *ignored =
-        draft->traits.sharing == SHARING_SOFTWARE
-            ? why_modifiers_are_ignored(&draft->traits.encoding, draft->spec->modifiers)
-            : NULL;
-    const CpuMap *cpu_map;
-
-    if (ignored)
-        return plan_failure(planner, draft->spec,
-                            failure_new(REASON_INVALID, 0, "drop the modifiers", "%s", ignored));
-    if (section_has_targets(planner->discovery->section) && !draft->for_machine &&
-        (draft->per_package || draft->reach != REACH_AS_SYSFS_SAYS ||
-         (draft->pmu && draft->pmu->has_cpumask)))
-        return plan_failure(planner, draft->spec, explain_machine_only(0));
-    int r = find_cpu_map(planner, draft, &cpu_map);
-    if (r < 0)
-        return r;
-
-    PlannedEvent *event = add_event(planner, draft->spec);
-    if (!event)
-        return -ENOMEM;
-    if (draft->pmu && draft->traits.sharing != SHARING_SOFTWARE)
-        event->pmu_identity = draft->pmu->identity;
-
-    if (cpu_map->failure) {
-        event->optional = false;
-        planned_event_fail(event, cpu_map->failure);
-        return 0;
-    }
-    if (cpu_map->n_places == 0) {
-        event->failure =
-            failure_new(REASON_NOT_FOUND, 0, "check 'cpus', and which CPUs are online or isolated",
-                        "none of the CPUs that could count it may be used");
-        event->failure_if_alone = true;
-        return 0;
-    }
-    event->cpu_map = cpu_map;
-    event->need = draft->need;
-    if (draft->need)
-        draft->need->of_counters = true;
-    event->scope = draft->for_machine
-                       ? WORKLOAD_MACHINE
-                       : scope_of(planner->discovery->section, draft->traits.never_inherit);
-    planner->plan->takes_turns |= draft->traits.slots.name != NULL;
-    return describe_event(planner, draft, event);
-}
-
-ProbedFile *planner_file(Planner *planner, const char *path) {
-    Plan *plan = planner->plan;
-
-    FOREACH(file, plan->files, plan->n_files)
-        if (streq((*file)->path, path))
-            return *file;
-    if (find_cpu_map(planner, &(Draft){0}, &plan->plain_cpu_map) < 0)
-        return NULL;
-    plan->uninherited_scope = scope_of(planner->discovery->section, true);
-    plan->kinds |= KIND_BIT(plan->uninherited_scope);
-
-    ProbedFile **slot = APPEND(plan->files, plan->n_files);
-    if (slot && !(*slot = probed_file_open(path)))
-        plan->n_files--;
-    return slot ? *slot : NULL;
-}
-
-const EventSpec *planner_written(const Planner *planner) {
-    return planner->written;
-}
-
-size_t planner_n_events(const Planner *planner) {
-    return planner->plan->n_events;
-}
-
-void planner_set_context(Planner *planner, const void *context) {
-    planner->context = context;
-}
-
-const void *planner_context(const Planner *planner) {
-    return planner->context;
-}
-
-const PerfDriver *planner_driver(const Planner *planner) {
-    return planner->driver;
-}
-
-Discovery *planner_discovery(const Planner *planner) {
-    return planner->discovery;
-}
-
-PmuSet *planner_pmus(Planner *planner) {
-    return &planner->pmus;
-}
-
-int planner_tracefs(Planner *planner, Failure **ret_failure) {
-    if (planner->tracefs < 0 && !planner->tracefs_failure)
-        planner->tracefs =
-            tracefs_open(planner->discovery->config->sysfs, &planner->tracefs_failure);
-    *ret_failure = failure_ref(planner->tracefs_failure);
-    return planner->tracefs;
-}
-
-bool planner_owns_pmu(const Planner *planner, const char *name) {
-    const Collector *own = collector_of(planner->discovery->section);
-    char base[NAME_MAX + 1];
-
-    (void)snprintf(base, sizeof(base), "%s", name);
-    return event_home(planner->discovery->collectors, own,
-                      &(EventSpec){.form = FORM_PMU, .text = base, .base = base}) == own;
-}
-
-static int planner_init(Planner *planner, const PerfDriver *driver, Discovery *discovery) {
-    *planner = (Planner){.driver = driver,
-                         .discovery = discovery,
-                         .pmus.sysfs = discovery->config->sysfs,
-                         .tracefs = -1};
-    return pmu_set_scan(&planner->pmus);
-}
-
-static void planner_done(Planner *planner) {
-    if (planner->plan)
-        plan_free(planner->plan);
-    pmu_set_done(&planner->pmus);
-    closep(&planner->tracefs);
-    failure_unref(planner->tracefs_failure);
-    failure_unref(planner->cpus.failure);
-}
-
-static int add_sentinel(Planner *planner) {
-    EventTraits traits = dummy_traits();
-    const CpuMap *cpu_map;
-
-    int r = find_cpu_map(planner, &(Draft){0}, &cpu_map);
-    if (r < 0 || cpu_map->failure)
-        return r;
-    PlannedEvent *event = APPEND(planner->plan->events, planner->plan->n_events);
-    if (!event)
-        return -ENOMEM;
-    *event = (PlannedEvent){.name = strdup(""),
-                            .code = event_code_new("hotplug-sentinel", NULL, &traits, 0),
-                            .cpu_map = cpu_map};
-    planner->plan->kinds |= KIND_BIT(WORKLOAD_MACHINE);
-    return event->name && event->code ? 0 : -ENOMEM;
-}
-
-static int find_workloads(Planner *planner) {
-    const Discovery *discovery = planner->discovery;
-    Plan *plan = planner->plan;
-
     FOREACH(event, plan->events, plan->n_events)
         if (!event->failure)
-            plan->kinds |= KIND_BIT(event->scope);
-    int r = plan->kinds & KIND_BIT(WORKLOAD_CGROUP) ? add_sentinel(planner) : 0;
-    return r < 0
-               ? r
-               : target_scan_take(&plan->scan, discovery->config, discovery->section, plan->kinds);
-}
+            sorted[n++] = event;
+    qsort(sorted, n, sizeof(PlannedEvent *), compare_series);
 
-int plan_discover(const void *driver, Discovery *discovery, void **ret_plan) {
-    CLEANUP(event_specs_done) EventSpecs specs = {0};
-    CLEANUP(planner_done) Planner planner = {.tracefs = -1};
+    for (size_t i = 1, kept = 0; i < n; i++) {
+        const PlannedEvent *first = sorted[kept];
+        PlannedEvent *event = sorted[i];
 
-    int r = planner_init(&planner, driver, discovery);
-    if (r >= 0 && !(planner.plan = calloc(1, sizeof(Plan))))
-        r = -ENOMEM;
-    if (r >= 0)
-        r = choose_cpus(discovery, &planner.cpus);
-    if (r >= 0)
-        r = section_specs(driver, discovery->section, &specs, &(Error){0});
-    for (size_t i = 0; r >= 0 && i < specs.n; i++) {
-        planner.written = &specs.items[i];
-        r = planner.driver->resolve(&planner, planner.written);
+        if (!streq(first->metric, event->metric) ||
+            labels_compare(first->labels, event->labels) != 0)
+            kept = i;
+        else if (has_twin(sorted + kept, i - kept, event) && event->written->group == 0)
+            planned_event_done(event);
+        else if (first->written != event->written || !streq(first->matched, event->matched)) {
+            CLEANUP(failure_unrefp)
+            Failure *failure =
+                failure_new(REASON_INVALID, 0, "rename one of them with event.NAME or name=",
+                            "its metric %s is already that of %s", event->metric, first->name);
+
+            planned_event_fail(event, failure);
+        }
     }
-    if (r >= 0)
-        r = plan_tidy(planner.plan);
-    if (r >= 0)
-        r = find_workloads(&planner);
-    if (r < 0)
-        return r;
-    *ret_plan = TAKE_PTR(planner.plan);
+
     return 0;
 }
 
-int plan_list(const void *driver, Discovery *discovery, Strings *events) {
-    CLEANUP(planner_done) Planner planner = {.tracefs = -1};
+static bool has_namesake(const Plan *plan, const PlannedEvent *event) {
+    FOREACH(other, plan->events, plan->n_events)
+        if (other != event && other->name && streq(other->name, event->name))
+            return true;
+    return false;
+}
 
-    int r = planner_init(&planner, driver, discovery);
-    if (r >= 0)
-        r = planner.driver->list(&planner, events);
-    if (r < 0 || !planner.tracefs_failure)
-        return r;
+/* Closes the gaps that planned_event_done() has left. */
+static void compact(Plan *plan) {
+    size_t used = 0;
 
-    return discovery_note(discovery, "Tracepoints are left out: %s. Remedy: %s",
-                          planner.tracefs_failure->cause, planner.tracefs_failure->remedy);
+    FOREACH(event, plan->events, plan->n_events)
+        if (event->name)
+            plan->events[used++] = *event;
+    plan->n_events = used;
+}
+
+static size_t count_written(const PlannedEvent *events, size_t n) {
+    size_t written = 0;
+
+    for (size_t i = 0; i < n; i++)
+        written += i == 0 || events[i].written != events[i - 1].written;
+    return written;
+}
+
+static Failure *find_group_failure(const PlannedEvent *members, size_t n, size_t n_written) {
+    FOREACH(member, members, n)
+        if (member->failure)
+            return failure_new(member->failure->reason, member->failure->error,
+                               member->failure->remedy, "%s, of its group, failed: %s",
+                               member->name, member->failure->cause);
+    if (n > GROUP_MEMBERS_MAX)
+        return failure_new(REASON_INVALID, 0, "split the group",
+                           "its group has %zu events, and the kernel allows %d", n,
+                           GROUP_MEMBERS_MAX);
+
+    bool apart = count_written(members, n) < n_written;
+    FOREACH(member, members, n)
+        apart |= member->cpu_map != members->cpu_map;
+    return apart ? failure_new(REASON_INVALID, 0, "split the group",
+                               "the events of its group are not all on one PMU")
+                 : NULL;
+}
+
+static void fail_group(PlannedEvent *members, size_t n, Failure *failure) {
+    FOREACH(member, members, n)
+        if (!member->failure)
+            planned_event_fail(member, failure);
+    failure_unref(failure);
+}
+
+static int form_group(PlannedEvent *members, size_t n, size_t n_written) {
+    Failure *failure = find_group_failure(members, n, n_written);
+    uint64_t hash[2] = {1, 2};
+
+    if (failure) {
+        fail_group(members, n, failure);
+        return 0;
+    }
+
+    /* A digest of the members, since every counter's key holds it. */
+    FOREACH(member, members, n) {
+        hash[0] = hash_bytes(hash[0], member->code->key, strlen(member->code->key) + 1);
+        hash[1] =
+            hash_bytes(hash[1] ^ hash[0] >> 32, member->code->key, strlen(member->code->key) + 1);
+    }
+    members->group_size = n;
+    FOREACH(member, members, n)
+        members->scope = MAX(members->scope, member->scope);
+    FOREACH(member, members, n)
+        member->scope = members->scope;
+    for (size_t i = 0; i < n; i++)
+        if (!(members[i].group_key =
+                  format_text("{%jx%jx}%zu", (uintmax_t)hash[0], (uintmax_t)hash[1], i)))
+            return -ENOMEM;
+    return 0;
+}
+
+/* A group that is written once is opened once for each PMU that it matches. */
+static int form_groups(PlannedEvent *events, size_t n) {
+    size_t n_written = count_written(events, n);
+
+    FOREACH(event, events, n)
+        if (event->failure && event->pmu_identity == 0) {
+            fail_group(events, n, find_group_failure(event, 1, 1));
+            return 0;
+        }
+
+    for (size_t start = 0, end; start < n; start = end) {
+        for (size_t i = end = start + 1; i < n; i++)
+            if (events[i].pmu_identity == events[start].pmu_identity) {
+                PlannedEvent moved = events[i];
+
+                memmove(events + end + 1, events + end, (i - end) * sizeof(PlannedEvent));
+                events[end++] = moved;
+            }
+
+        int r = form_group(events + start, end - start, n_written);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+int plan_tidy(Plan *plan) {
+    int r = settle_clashes(plan);
+
+    compact(plan);
+
+    for (size_t start = 0, end; r >= 0 && start < plan->n_events; start = end) {
+        unsigned group = plan->events[start].written->group;
+
+        for (end = start + 1; end < plan->n_events && plan->events[end].written->group == group;)
+            end++;
+        if (group != 0)
+            r = form_groups(plan->events + start, end - start);
+    }
+    FOREACH(event, plan->events, plan->n_events)
+        if (event->fails_if_alone && has_namesake(plan, event))
+            planned_event_done(event);
+    compact(plan);
+    return r;
+}
+
+static uint64_t hash_number(uint64_t hash, uint64_t number) {
+    return hash_bytes(hash, &number, sizeof(number));
+}
+
+static uint64_t hash_event(uint64_t hash, const PlannedEvent *event) {
+    const char *texts[] = {event->name,
+                           event->metric,
+                           event->help,
+                           event->group_key,
+                           event->failure ? event->failure->cause : event->code->key,
+                           event->cpu_map ? event->cpu_map->key : NULL,
+                           event->need ? event->need->request.key : NULL};
+
+    FOREACH(text, texts, ELEMENTSOF(texts))
+        hash = hash_text(hash, *text);
+    hash = hash_bytes(hash, &event->scale, sizeof(event->scale));
+    return hash_labels(hash_number(hash, event->scope), event->labels);
+}
+
+void plan_seal(Plan *plan) {
+    uint64_t hash = 1;
+
+    FOREACH(event, plan->events, plan->n_events) {
+        event->first_series = plan->n_series;
+        if (event->metric)
+            plan->n_series += 2 + event->cpu_map->n_places;
+        hash = hash_event(hash, event);
+    }
+    FOREACH(cpu_map, plan->cpu_maps, plan->n_cpu_maps)
+        FOREACH(place, (*cpu_map)->places, (*cpu_map)->n_places) {
+            hash = hash_text(hash_number(hash, (uint64_t)place->cpu), place->name);
+            hash = hash_labels(hash, place->labels);
+        }
+    FOREACH(need, plan->needs, plan->n_needs)
+        hash = hash_text(hash, (*need)->request.key);
+    FOREACH(watch, plan->watches, plan->n_watches)
+        hash = hash_number(hash, watch->identity);
+    plan->digest = hash;
 }

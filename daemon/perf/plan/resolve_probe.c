@@ -71,24 +71,57 @@ static int add_sites(Planner *planner, Draft draft, const Pmu *pmu, const ProbeS
     return r;
 }
 
-static int resolve_in_file(Planner *planner, const EventSpec *spec, const Pmu *pmu,
-                           DraftHandler add) {
+static bool is_replaced(void *file, const Config *config) {
+    return !probed_file_is_current(file);
+}
+
+static bool is_unused(void *file, const Config *config) {
+    return !probed_file_is_in_use(file, config->procfs);
+}
+
+static void release_file(void *file) {
+    probed_file_unref(file);
+}
+
+/* An old version adds further parts to the same sums. What it lacks is no failure. */
+static int resolve_in_version(Planner *planner, const EventSpec *spec, const Pmu *pmu,
+                              ProbedFile *file, bool is_old, DraftHandler add) {
     CLEANUP(probe_sites_done) ProbeSites sites = {0};
-    ProbedFile *file = planner_file(planner, spec->probe.path);
-    int r = 0;
-
-    if (!file)
-        return -ENOMEM;
+    CLEANUP(failure_unrefp)
     Failure *failure = find_sites(file, spec->probe.kind, spec->probe.name, &sites);
-    if (failure || sites.n == 0)
-        return plan_failure(planner, spec, failure ? failure : explain_no_site(file, &spec->probe));
 
+    int r = plan_watch(planner,
+                       (Watch){hash_text(file->version + is_old, file->path), probed_file_ref(file),
+                               is_old ? is_unused : is_replaced, release_file});
+    if (r < 0 || (is_old && (failure || sites.n == 0)))
+        return r;
+    if (failure || sites.n == 0)
+        return plan_failure(planner, spec,
+                            failure ? TAKE_PTR(failure) : explain_no_site(file, &spec->probe));
     for (size_t start = 0, end; r >= 0 && start < sites.n; start = end) {
-        for (end = start + 1;
-             end < sites.n && streq(sites.items[end].name, sites.items[start].name);)
+        end = start + 1;
+        while (end < sites.n && streq(sites.items[end].name, sites.items[start].name))
             end++;
         r = add_sites(planner, (Draft){spec, .traits = {.file = file, .never_inherit = true}}, pmu,
                       sites.items + start, end - start, add);
+    }
+    return r;
+}
+
+static int resolve_in_file(Planner *planner, const EventSpec *spec, const Pmu *pmu,
+                           DraftHandler add) {
+    CLEANUP(probed_file_unrefp) ProbedFile *current = probed_file_open(spec->probe.path);
+    ProbedFile *old[OLD_VERSIONS_MAX];
+
+    if (!current)
+        return -ENOMEM;
+    size_t n_old =
+        probed_file_old_versions(current, planner_discovery(planner)->config->procfs, old);
+    int r = resolve_in_version(planner, spec, pmu, current, false, add);
+    FOREACH(file, old, n_old) {
+        if (r >= 0)
+            r = resolve_in_version(planner, spec, pmu, *file, true, add);
+        probed_file_unref(*file);
     }
     return r;
 }
@@ -113,8 +146,6 @@ int resolve_probe(Planner *planner, const EventSpec *spec, DraftHandler add) {
                                                   .symbol = spec->probe.name,
                                                   .never_inherit = true}});
 }
-
-DEFINE_CLEANUP(ProbedFile, probed_file_unref)
 
 int list_probes(Discovery *discovery, Strings *events) {
     CLEANUP(probe_spec_done) ProbeSpec probe = {0};

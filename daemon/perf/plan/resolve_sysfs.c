@@ -89,10 +89,12 @@ static int expand(Planner *planner, Draft *draft, const char *alias_terms, Terms
             parameter = &written->items[i];
 
     for (unsigned i = 0; r >= 0 && i < MAX(n, 1); i++) {
-        char value[16], *mark = parameter ? TAKE(parameter->value, value) : NULL;
+        char value[16], *mark = parameter ? parameter->value : NULL;
         Draft instance = *draft;
 
         (void)snprintf(value, sizeof(value), "%u", i);
+        if (parameter)
+            parameter->value = value;
         Failure *failure =
             encode(draft->pmu, alias_terms, written, alias_term, &instance.traits.encoding);
         if (parameter) {

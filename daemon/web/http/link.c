@@ -26,7 +26,7 @@ struct Link {
     LinkHooks hooks;
     sd_event_source *messages, *timer;
     Subject subjects[N_TOPICS];
-    bool ready;
+    bool ready, snapshot_failed;
     View *view;
     Body *bodies[N_TEXT_FORMATS][2];
     usec_t rendered_at;
@@ -82,15 +82,21 @@ static void drop_bodies(Link *link) {
     }
 }
 
-static int take_values(Link *link, SnapshotInfo info, const Descriptors *file) {
+/* If the sampler cannot make a snapshot, the old one goes too: its values would never change. The
+ * next one then comes with a new file. */
+static int take_values(Link *link, const Message *message, const Descriptors *file) {
     View *view = NULL;
+    int r = 0;
 
-    int r = file->n > 0  ? view_from_file(file->fds[0], info, &view)
-            : link->view ? view_renew(link->view, info, &view)
-                         : -EBADMSG;
+    link->snapshot_failed = message->error < 0;
+    if (file->n > 0)
+        r = view_from_file(file->fds[0], message->info, &view);
+    else if (!link->snapshot_failed)
+        r = link->view ? view_renew(link->view, message->info, &view) : -EBADMSG;
     if (r < 0)
         return r;
-    view_unref(TAKE(link->view, view));
+    view_unref(link->view);
+    link->view = view;
     drop_bodies(link);
     return 0;
 }
@@ -108,13 +114,14 @@ static int take_answer(Link *link, const Message *message, const Descriptors *fi
 
     if (message->topic != TOPIC_VALUES)
         take_document(subject, file);
-    else if (message->error == 0) {
-        int r = take_values(link, message->info, file);
+    else {
+        int r = take_values(link, message, file);
         if (r < 0)
             return r;
     }
     subject->fresh_until = message->error == 0 ? message->info.fresh_until : 0;
-    usec_t asked_at = TAKE(subject->asked_at, 0);
+    usec_t asked_at = subject->asked_at;
+    subject->asked_at = 0;
     wake(link, subject, MAX(asked_at, subject->fresh_until), 0);
     arrange(link);
     link->hooks.woken(link->hooks.userdata);
@@ -210,7 +217,7 @@ Body *link_metrics(Link *link, TextFormat format, bool gzip) {
     if (now > link->rendered_at + BODY_LIFETIME)
         drop_bodies(link);
     if (!*plain && link->view) {
-        text = TAKE(link->spare, (Buffer){0});
+        text = TAKE_STRUCT(link->spare);
         render_metrics(link->view, format, NULL, &text);
         *plain = body_from_buffer(&text);
         link->rendered_at = now;
@@ -231,5 +238,5 @@ bool link_is_ready(const Link *link) {
 bool link_is_healthy(const Link *link) {
     usec_t asked_at = link->subjects[TOPIC_VALUES].asked_at;
 
-    return asked_at == 0 || now_usec() - asked_at < LONG_TIMEOUT;
+    return !link->snapshot_failed && (asked_at == 0 || now_usec() - asked_at < LONG_TIMEOUT);
 }

@@ -47,5 +47,5 @@ Body *link_metrics(Link *link, TextFormat format, bool gzip);
 Body *link_document(const Link *link, Topic topic);
 
 bool link_is_ready(const Link *link);
-/* False while the sampler has left a request unanswered for long. */
+/* False while the sampler has left a request unanswered for long, or cannot make a snapshot. */
 bool link_is_healthy(const Link *link);

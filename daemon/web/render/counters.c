@@ -12,41 +12,40 @@
 
 #define CHARACTER_MAX (sizeof("\\u0000") - 1)
 
-static char *put_character(char *out, char c) {
-    if ((unsigned char)c < ' ')
-        return out + sprintf(out, "\\u%04x", (unsigned)c);
-    *out = c;
-    return out + 1;
-}
-
-/* A snapshot's texts are valid UTF-8 already. The empty one is null. */
-static void put_field(const char *key, const char *text, Buffer *out) {
-    buffer_printf(out, "\"%s\": %s", key, text[0] ? "\"" : "null, ");
-    if (!text[0])
-        return;
+/* A snapshot's texts are valid UTF-8 already. Each byte takes CHARACTER_MAX at most. */
+static char *put_string(char *out, const char *text) {
+    *out++ = '"';
     for (; *text; text++) {
+        if ((unsigned char)*text < ' ') {
+            out += sprintf(out, "\\u%04x", (unsigned)*text);
+            continue;
+        }
         if (*text == '"' || *text == '\\')
-            buffer_putc(out, '\\');
-        char character[CHARACTER_MAX + 1];
-        buffer_add(out, character, (size_t)(put_character(character, *text) - character));
+            *out++ = '\\';
+        *out++ = *text;
     }
-    buffer_puts(out, "\", ");
+    *out++ = '"';
+    return out;
 }
 
-/* A label's value is escaped as JSON wants it, but for control characters. */
-static char *put_labels(char *out, const char *labels) {
-    for (; *labels; labels++) {
-        *out++ = '"';
-        while (*labels != '=')
-            *out++ = *labels++;
-        out = stpcpy(out, "\": \"");
-        for (labels += 2; *labels != '"'; labels++) {
-            if (*labels == '\\')
-                *out++ = *labels++;
-            out = put_character(out, *labels);
-        }
-        out = labels[1] ? stpcpy(out, "\", ") : stpcpy(out, "\"");
-        labels += labels[1] != '\0';
+/* The empty text is null. */
+static void put_field(const char *key, const char *text, Buffer *out) {
+    buffer_printf(out, "\"%s\": ", key);
+    if (!text[0])
+        buffer_puts(out, "null");
+    else if (buffer_reserve(out, strlen(text) * CHARACTER_MAX + 2))
+        out->length = (size_t)(put_string(out->data + out->length, text) - out->data);
+    buffer_puts(out, ", ");
+}
+
+static char *put_labels(char *out, const char *name) {
+    while (*name) {
+        const char *value = next_text(name);
+
+        out = put_string(stpcpy(put_string(out, name), ": "), value);
+        name = next_text(value);
+        if (*name)
+            out = stpcpy(out, ", ");
     }
     return out;
 }
@@ -55,14 +54,14 @@ static char *put_optional(char *out, double value, int digits) {
     return isfinite(value) ? put_rounded(out, value, digits) : stpcpy(out, "null");
 }
 
-static void put_series(const View *view, size_t index, Buffer *out) {
-    const SnapshotValue *value = &view->values[index];
-    const SnapshotSeries *series = &view->layout.series[index];
+static void put_series(const View *view, size_t series, const SnapshotValue *value, Buffer *out) {
+    uint32_t set = view->layout.series[series];
+    size_t labels_length = view->label_offsets[set + 1] - view->label_offsets[set];
 
-    if (!buffer_reserve(out, series->labels_length * CHARACTER_MAX + (size_t)3 * NUMBER_MAX + 64))
+    if (!buffer_reserve(out, labels_length * CHARACTER_MAX + (size_t)3 * NUMBER_MAX + 64))
         return;
     char *p = put_labels(stpcpy(out->data + out->length, "{\"labels\": {"),
-                         view_text(view, series->labels));
+                         view_text(view, view->layout.label_sets[set]));
     p = put_value(stpcpy(p, "}, \"value\": "), value);
     p = put_optional(stpcpy(p, ", \"rate\": "), value->rate, RATE_DIGITS);
     p = put_optional(stpcpy(p, ", \"coverage\": "), value->coverage, COVERAGE_DIGITS);
@@ -91,7 +90,8 @@ static bool open_family(CounterStream *stream, const SnapshotFamily *family, Buf
     out->failed |= !name;
     if (!name || !is_selected(stream, family, name))
         return false;
-    buffer_puts(out, TAKE(stream->has_families, true) ? ",\n{" : "\n{");
+    buffer_puts(out, stream->has_families ? ",\n{" : "\n{");
+    stream->has_families = true;
     put_field("name", name, out);
     put_field("collector", view_text(view, family->collector), out);
     put_field("section", view_text(view, family->section), out);
@@ -99,25 +99,9 @@ static bool open_family(CounterStream *stream, const SnapshotFamily *family, Buf
     put_field("type", metric_type_name(family->type), out);
     put_field("unit", view_text(view, family->unit), out);
     buffer_puts(out, "\"series\": [");
-    stream->series = family->first_series;
+    stream->series = 0;
     stream->has_series = false;
     return true;
-}
-
-static void step(CounterStream *stream, Buffer *out) {
-    const SnapshotFamily *family = &stream->view->layout.families[stream->family];
-
-    if (!stream->in_family) {
-        stream->in_family = open_family(stream, family, out);
-        stream->family += !stream->in_family;
-    } else if (stream->series == family->first_series + family->n_series) {
-        buffer_puts(out, "]}");
-        stream->in_family = false;
-        stream->family++;
-    } else if (stream->view->values[stream->series++].kind != VALUE_ABSENT) {
-        buffer_puts(out, TAKE(stream->has_series, true) ? ",\n  " : "\n  ");
-        put_series(stream->view, stream->series - 1, out);
-    }
 }
 
 static void put_head(usec_t wall_time, Buffer *out) {
@@ -131,15 +115,47 @@ static void put_head(usec_t wall_time, Buffer *out) {
                   (unsigned)(wall_time % SECOND / MSEC));
 }
 
-void counter_stream_next(CounterStream *stream, size_t wanted, Buffer *out) {
-    size_t start = out->length, n_families = stream->view->layout.header.n_families;
+static void put_next_series(CounterStream *stream, const SnapshotFamily *family, Buffer *out) {
+    size_t i = stream->series++;
+    const SnapshotValue *value = &stream->view->values[family->first_value + i];
 
-    if (!TAKE(stream->started, true))
+    if (value->kind == VALUE_ABSENT)
+        return;
+    buffer_puts(out, stream->has_series ? ",\n  " : "\n  ");
+    stream->has_series = true;
+    put_series(stream->view, family->first_series + i, value, out);
+}
+
+/* Returns the state that follows. */
+static StreamState step(CounterStream *stream, Buffer *out) {
+    const Layout *layout = &stream->view->layout;
+    const SnapshotFamily *family = &layout->families[stream->family];
+
+    if (stream->state == STREAM_AT_START) {
         put_head(stream->view->info.wall_time, out);
-    while (stream->family < n_families && out->length - start < wanted)
-        step(stream, out);
-    if (stream->family == n_families && !TAKE(stream->finished, true))
+        return STREAM_BETWEEN_FAMILIES;
+    }
+    if (stream->family == layout->header.n_families) {
         buffer_puts(out, "\n]}\n");
+        return STREAM_AT_END;
+    }
+    if (stream->state == STREAM_BETWEEN_FAMILIES) {
+        if (open_family(stream, family, out))
+            return STREAM_IN_FAMILY;
+    } else if (stream->series < family->n_series) {
+        put_next_series(stream, family, out);
+        return STREAM_IN_FAMILY;
+    } else
+        buffer_puts(out, "]}");
+    stream->family++;
+    return STREAM_BETWEEN_FAMILIES;
+}
+
+void counter_stream_next(CounterStream *stream, size_t wanted, Buffer *out) {
+    size_t start = out->length;
+
+    while (stream->state != STREAM_AT_END && out->length - start < wanted)
+        stream->state = step(stream, out);
 }
 
 void counter_stream_done(CounterStream *stream) {

@@ -5,15 +5,22 @@
 #include "base/text.h"
 #include "web/render/view.h"
 
+typedef enum StreamState {
+    STREAM_AT_START,
+    STREAM_BETWEEN_FAMILIES,
+    STREAM_IN_FAMILY,
+    STREAM_AT_END,
+} StreamState;
+
 /* The body of /api/counters, made a piece at a time. Start from {.view = VIEW}, with a reference
  * that it then owns, like the filters. */
 typedef struct CounterStream {
     View *view;
     Strings collectors, names; /* each lets all pass if it is empty; names are globs */
 
-    bool started, finished;
+    StreamState state;
     size_t family, series; /* the next to write */
-    bool in_family, has_families, has_series;
+    bool has_families, has_series;
 } CounterStream;
 
 /* Appends about `wanted` bytes, or what is left. */

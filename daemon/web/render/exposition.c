@@ -9,18 +9,6 @@ const char *text_content_type(TextFormat format) {
     return "text/plain; version=0.0.4; charset=utf-8";
 }
 
-static void put_help(const char *help, TextFormat format, Buffer *out) {
-    for (;;) {
-        size_t plain = strcspn(help, format == TEXT_OPENMETRICS ? "\\\n\"" : "\\\n");
-        buffer_add(out, help, plain);
-        help += plain;
-        if (!*help)
-            return;
-        buffer_printf(out, "\\%c", *help == '\n' ? 'n' : *help);
-        help++;
-    }
-}
-
 static void start_comment(const char *keyword, const char *name, const char *suffix, Buffer *out) {
     buffer_puts(out, keyword);
     buffer_puts(out, name);
@@ -34,7 +22,7 @@ static void put_comments(const View *view, const SnapshotFamily *family, TextFor
     const char *suffix = format == TEXT_OPENMETRICS ? "" : metric_suffix(family->type);
 
     start_comment("# HELP ", name, suffix, out);
-    put_help(view_text(view, family->help), format, out);
+    put_escaped(view_text(view, family->help), format == TEXT_OPENMETRICS ? "\\\n\"" : "\\\n", out);
     start_comment("\n# TYPE ", name, suffix, out);
     buffer_puts(out, metric_type_name(family->type));
     if (format == TEXT_OPENMETRICS && family->unit != 0) {
@@ -44,40 +32,76 @@ static void put_comments(const View *view, const SnapshotFamily *family, TextFor
     buffer_putc(out, '\n');
 }
 
-static const char *part_suffix(char part) {
-    return part == PART_BUCKET ? "_bucket" : part == PART_SUM ? "_sum" : "_count";
+/* Writes one line. `bound` is a bucket's, or NULL. */
+static void put_line(const View *view, const char *name, const char *suffix, size_t series,
+                     const char *bound, const SnapshotValue *value, Buffer *out) {
+    const size_t *offset = &view->label_offsets[view->layout.series[series]];
+    size_t name_length = strlen(name), labels_length = offset[1] - offset[0];
+
+    if (!buffer_reserve(out, name_length + labels_length + (size_t)2 * NUMBER_MAX +
+                                 sizeof("_bucket{,le=\"\"} \n")))
+        return;
+    char *p = stpcpy(mempcpy(out->data + out->length, name, name_length), suffix);
+    if (labels_length > 0 || bound) {
+        *p++ = '{';
+        p = mempcpy(p, view->label_texts + offset[0], labels_length);
+        if (bound)
+            p = stpcpy(stpcpy(stpcpy(p, labels_length > 0 ? ",le=\"" : "le=\""), bound), "\"");
+        *p++ = '}';
+    }
+    *p++ = ' ';
+    p = put_value(p, value);
+    *p++ = '\n';
+    out->length = (size_t)(p - out->data);
 }
 
 static void put_samples(const View *view, const SnapshotFamily *family, usec_t now, Buffer *out) {
     const char *name = view_text(view, family->name), *suffix = metric_suffix(family->type);
-    size_t name_length = strlen(name);
 
-    for (size_t i = family->first_series; i < family->first_series + family->n_series; i++) {
-        const char *labels = view_text(view, view->layout.series[i].labels);
-        size_t labels_length = view->layout.series[i].labels_length;
-        const SnapshotValue *value = &view->values[i];
+    for (size_t i = 0; i < family->n_series; i++) {
+        SnapshotValue value = view->values[family->first_value + i];
 
-        if (value->kind == VALUE_ABSENT ||
-            !buffer_reserve(out, name_length + labels_length + NUMBER_MAX + sizeof("_bucket{} \n")))
+        if (value.kind == VALUE_ABSENT)
             continue;
-        if (family->type == METRIC_HISTOGRAM) {
-            suffix = part_suffix(*labels++);
-            labels_length--;
-        }
-
-        char *p = stpcpy(mempcpy(out->data + out->length, name, name_length), suffix);
-        if (labels_length > 0) {
-            *p++ = '{';
-            p = mempcpy(p, labels, labels_length);
-            *p++ = '}';
-        }
-        *p++ = ' ';
         if (family->type == METRIC_AGE)
-            p = put_real(p, (double)(now - MIN(now, value->integer)) / SECOND);
-        else
-            p = put_value(p, value);
-        *p++ = '\n';
-        out->length = (size_t)(p - out->data);
+            value = (SnapshotValue){.real = (double)(now - MIN(now, value.integer)) / SECOND,
+                                    .kind = VALUE_REAL};
+        put_line(view, name, suffix, family->first_series + i, NULL, &value, out);
+    }
+}
+
+/* OpenMetrics wants a whole number spelled with a point. */
+static void spell_bounds(Buckets buckets, char (*texts)[NUMBER_MAX]) {
+    double bound = buckets.first;
+
+    FOREACH(text, texts, buckets.n - 1) {
+        char *end = put_real(*text, bound);
+
+        *end = '\0';
+        if (!strpbrk(*text, ".e"))
+            (void)stpcpy(end, ".0");
+        bound *= buckets.factor;
+    }
+    (void)stpcpy(texts[buckets.n - 1], "+Inf");
+}
+
+static void put_histograms(const View *view, const SnapshotFamily *family, Buffer *out) {
+    const char *name = view_text(view, family->name);
+    size_t n = family->buckets.n;
+    char bounds[BUCKETS_MAX][NUMBER_MAX];
+
+    spell_bounds(family->buckets, bounds);
+    for (size_t i = 0; i < family->n_series; i++) {
+        const SnapshotValue *values =
+            view->values + family->first_value + i * values_per_series(family->buckets);
+        size_t series = family->first_series + i;
+
+        if (values->kind == VALUE_ABSENT)
+            continue;
+        for (size_t bucket = 0; bucket < n; bucket++)
+            put_line(view, name, "_bucket", series, bounds[bucket], &values[bucket], out);
+        put_line(view, name, "_sum", series, NULL, &values[n], out);
+        put_line(view, name, "_count", series, NULL, &values[n + 1], out);
     }
 }
 
@@ -91,7 +115,10 @@ void render_metrics(const View *view, TextFormat format, const Strings *sections
         if (!view_has_values(view, family))
             continue;
         put_comments(view, family, format, out);
-        put_samples(view, family, now, out);
+        if (family->type == METRIC_HISTOGRAM)
+            put_histograms(view, family, out);
+        else
+            put_samples(view, family, now, out);
     }
     if (format == TEXT_OPENMETRICS)
         buffer_puts(out, "# EOF\n");

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "base/macro.h"
+#include <string.h>
+
+#include "base/buffer.h"
 #include "ipc/snapshot.h"
 
 /* One snapshot as the renderers see it: a layout, and its values at one time. Unchanging. */
@@ -9,8 +11,12 @@
 typedef struct View View;
 struct View {
     unsigned references;
-    View *owner; /* of the mapping; NULL if this view is */
+    View *owner; /* of the mapping and the label texts; NULL if this view is */
     Layout layout;
+    /* Each label set as the text formats spell it, made once for a layout. That of set N runs from
+     * label_offsets[N] to label_offsets[N + 1]. */
+    char *label_texts;
+    size_t *label_offsets;
     SnapshotInfo info;
     SnapshotValue values[];
 };
@@ -31,6 +37,14 @@ size_t bytes_in_views(void);
 static inline const char *view_text(const View *view, uint32_t offset) {
     return view->layout.strings + offset;
 }
+
+/* A row of texts, such as a label set's, is walked with this until it gives an empty one. */
+static inline const char *next_text(const char *text) {
+    return strchr(text, '\0') + 1;
+}
+
+/* Appends a text with a backslash before each of the special characters, and \n for a line end. */
+void put_escaped(const char *text, const char *special, Buffer *out);
 
 /* Whether the configuration has a section of this name. */
 bool view_has_section(const View *view, const char *name);

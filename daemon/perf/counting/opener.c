@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: MIT */
+#include "perf/counting/opener.h"
+
+#include <assert.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "perf/counting/group.h"
-#include "targets/tasks.h"
 
 #define ATTACH_ATTEMPTS 3
 #define ROW_ATTEMPTS 8
@@ -47,31 +48,31 @@ static Failure *explain(const Opener *opener, const EventCode *code, OpenSite si
                        failure->cause);
 }
 
-/* On failure the member has a Failure, or else the group an outcome. */
-static int open_member(const Opener *opener, Member *member, OpenSite site, EventFd *slot) {
+/* On failure the member has a Failure, or else the group a status. */
+static int open_member(const Opener *opener, Member *member, OpenSite site, EventFd *event) {
     Group *group = opener->group;
     AUTO_CLOSE int fd = open_once(member, site);
 
     /* ENODEV is the answer both for an offline CPU and of some drivers. */
     if (fd == -ENODEV && is_offline(site.cpu))
-        group->outcome = OUTCOME_OFFLINE;
+        group->status = GROUP_LOST;
     else if (fd == -ENODEV)
         fd = open_once(member, site);
     if (fd < 0 && has_ended(group->workload, fd))
-        group->outcome = OUTCOME_GONE;
+        group->status = GROUP_GONE;
     else if (fd < 0 && opener->may_race && (site.leader >= 0 || group->n_rows > 1))
-        group->outcome = OUTCOME_RACED;
-    if (group->outcome != OUTCOME_TRIED)
+        group->status = GROUP_RACED;
+    if (group->status != GROUP_SOUND)
         return fd;
 
     const char *filter = member->code ? member->code->traits.filter : NULL;
-    int r = fd < 0 ? fd : perf_id(fd, &slot->id);
+    int r = fd < 0 ? fd : perf_id(fd, &event->id);
     if (r < 0)
         member->failure = failure_on_cpu(explain(opener, member->code, site, r), site.cpu);
     else if (filter && (r = perf_set_filter(fd, filter)) < 0)
         member->failure = explain_filter_failure(filter, r);
     else
-        slot->fd = TAKE_FD(fd);
+        event->fd = TAKE_FD(fd);
     return r;
 }
 
@@ -111,12 +112,14 @@ static bool open_row(const Opener *opener, OpenSite site) {
         if (member->failure)
             continue;
         if (open_member(opener, member, site, group_fd(group, row, i)) >= 0) {
-            if (site.leader < 0 && !(group->has_clock && i == 0))
-                site.leader = group_fd(group, row, group->leader = i)->fd;
-        } else if (group->outcome != OUTCOME_TRIED) {
+            if (site.leader < 0 && !(group->has_clock && i == 0)) {
+                group->leader = i;
+                site.leader = group_fd(group, row, i)->fd;
+            }
+        } else if (group->status != GROUP_SOUND) {
             close_rows_from(group, row);
             return false;
-        } else if (group->kind == GROUP_WHOLE || (row > 0 && i == group->leader)) {
+        } else if (!group->is_batch || (row > 0 && i == group->leader)) {
             fail_all(group, blame(member));
             return false;
         }
@@ -128,15 +131,15 @@ static bool open_row(const Opener *opener, OpenSite site) {
 
 static void open_cgroup(const Opener *opener, OpenSite site) {
     const Workload *cgroup = opener->group->workload;
-    AUTO_CLOSE int directory = site.pid =
-        open_path(AT_FDCWD, O_RDONLY | O_DIRECTORY, "%s", cgroup->path);
+    AUTO_CLOSE int directory = open_path(AT_FDCWD, O_RDONLY | O_DIRECTORY, "%s", cgroup->path);
     struct stat st;
 
+    site.pid = directory;
     site.cgroup = true;
     if (directory < 0 && directory != -ENOENT && directory != -ENODEV)
         fail_all(opener->group, failure_from_errno(directory, "%s", cgroup->path));
     else if (directory < 0 || fstat(directory, &st) < 0 || st.st_ino != cgroup->identity)
-        opener->group->outcome = OUTCOME_GONE;
+        opener->group->status = GROUP_GONE;
     else
         (void)open_row(opener, site);
 }
@@ -149,24 +152,24 @@ static bool open_thread(const Opener *opener, OpenSite site) {
     for (int left = ROW_ATTEMPTS;; left--) {
         attempt.may_race = left > 1;
         bool opened = open_row(&attempt, site);
-        if (opener->group->outcome != OUTCOME_RACED)
+        if (opener->group->status != GROUP_RACED)
             return opened;
-        opener->group->outcome = OUTCOME_TRIED;
+        opener->group->status = GROUP_SOUND;
     }
 }
 
 static bool open_threads(const Opener *opener, OpenSite site, const TaskIds *threads) {
     Group *group = opener->group;
 
-    if (threads->n > rows_for(group->workload))
-        group->outcome = OUTCOME_OUTGROWN;
-    for (size_t i = 0; group->outcome == OUTCOME_TRIED && i < threads->n; i++) {
+    if (threads->n > group->max_rows)
+        group->status = GROUP_LOST;
+    for (size_t i = 0; group->status == GROUP_SOUND && i < threads->n; i++) {
         site.pid = threads->items[i];
-        if (!open_thread(opener, site) && group->outcome != OUTCOME_GONE)
+        if (!open_thread(opener, site) && group->status != GROUP_GONE)
             return false;
-        group->outcome = OUTCOME_TRIED; /* one thread's end is not the process's */
+        group->status = GROUP_SOUND; /* one thread's end is not the process's */
     }
-    return group->outcome == OUTCOME_TRIED;
+    return group->status == GROUP_SOUND;
 }
 
 static void find_doubtful(Group *group, const TaskIds *opened) {
@@ -195,7 +198,7 @@ static void open_process(const Opener *opener, OpenSite site) {
         if (r >= 0 && !open_threads(opener, site, &threads))
             return;
         if (!process_is_alive(process)) {
-            group->outcome = OUTCOME_GONE;
+            group->status = GROUP_GONE;
             return;
         }
         find_doubtful(group, &threads);
@@ -203,7 +206,7 @@ static void open_process(const Opener *opener, OpenSite site) {
             return;
         close_rows_from(group, 0);
     }
-    group->outcome = OUTCOME_OUTGROWN;
+    group->status = GROUP_LOST;
 }
 
 static int enable(const Group *group) {
@@ -217,18 +220,19 @@ static int enable(const Group *group) {
     return r;
 }
 
-void group_open(Group *group, Facts *facts, const char *procfs) {
+void open_group(Group *group, Facts *facts, const char *procfs) {
     const Workload *workload = group->workload;
     OpenSite site = {.cpu = group->cpu,
                      .pid = workload->kind == WORKLOAD_THREAD ? workload->tid : -1,
                      .leader = -1};
     Opener opener = {group, facts, procfs};
 
+    assert(in_job() && group->opening);
     if (group->n_members == 0)
         return;
     site.until_exec = workload->pid != 0 && perf_follows_threads();
-    group->slots = calloc(rows_for(workload) * group->n_members, sizeof(EventFd));
-    if (!group->slots)
+    group->fds = calloc(group->max_rows * group->n_members, sizeof(EventFd));
+    if (!group->fds)
         fail_all(group, failure_from_errno(-ENOMEM, "opening"));
     else if (workload->kind == WORKLOAD_CGROUP)
         open_cgroup(&opener, site);
@@ -239,7 +243,7 @@ void group_open(Group *group, Facts *facts, const char *procfs) {
     else
         (void)open_row(&opener, site);
 
-    int r = group->outcome == OUTCOME_TRIED ? enable(group) : 0;
+    int r = group->status == GROUP_SOUND ? enable(group) : 0;
     const EventCode *last = group->members[group->n_members - 1].code;
     if (r < 0)
         fail_all(group, failure_from_errno(r, "enabling the counter"));

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "perf/plan/plan.h"
+#include "perf/plan/written_events.h"
 
 #include "config/values.h"
 #include "metrics/naming.h"
@@ -43,10 +43,9 @@ char *event_metric_name(const PerfDriver *driver, const SectionConfig *section,
 }
 
 static Claim claim_of(const Collector *collector, const EventSpec *spec) {
-    FOREACH(part, collector->parts, collector_n_parts(collector))
-        if (part->ops == &perf_source)
-            return ((const PerfDriver *)part->driver)->claims(spec);
-    return CLAIM_NO;
+    const PerfDriver *driver = collector->sources[0].driver;
+
+    return collector->sources[0].ops == &perf_source ? driver->claims(spec) : CLAIM_NO;
 }
 
 const Collector *event_home(const Collector *const *collectors, const Collector *own,
@@ -101,7 +100,7 @@ static int check_name(const PerfDriver *driver, Check *check, const EventSpec *s
                         spec->origin);
 }
 
-int plan_check(const void *driver, Check *check) {
+int check_written_events(const void *driver, Check *check) {
     CLEANUP(event_specs_done) EventSpecs specs = {0};
 
     int r = section_specs(driver, check->section, &specs, check->error);

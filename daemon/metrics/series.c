@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: MIT */
+#include "metrics/series.h"
+
+#include <assert.h>
+#include <math.h>
+
+void series_set(Series *series, uint64_t value) {
+    if (!series)
+        return;
+    series->total = series->type == METRIC_COUNTER ? MAX(series->total, value) : value;
+    series_show(series, true);
+}
+
+void series_set_real(Series *series, double value) {
+    if (!series)
+        return;
+    assert(series->type == METRIC_GAUGE);
+    series->is_real = true;
+    series->real = value;
+    series_show(series, !isnan(value));
+}
+
+void series_show(Series *series, bool shown) {
+    if (series)
+        series->shown = series->has_value = shown;
+}
+
+void series_observe(Series *series, double value) {
+    if (!series)
+        return;
+    assert(series->type == METRIC_HISTOGRAM);
+    Histogram *histogram = series->histogram;
+    double bound = histogram->bounds.first;
+
+    for (size_t i = 0; i < histogram->bounds.n; i++) {
+        histogram->counts[i] += value <= bound || i == histogram->bounds.n - 1;
+        bound *= histogram->bounds.factor;
+    }
+    histogram->sum += value;
+}
+
+/* This is worked out only when somebody looks, so that all parts have been connected by then. */
+bool series_is_shown(Series *series) {
+    const uint32_t *parts = series->parts;
+    bool has_value = series->has_value || parts[PART_MEASURED] > 0 || parts[PART_STALE] > 0;
+
+    if (parts[PART_FAILED] > 0)
+        series->shown = false;
+    else if (has_value && parts[PART_PENDING] == 0)
+        series_show(series, true);
+    return series->shown;
+}
+
+bool series_has_total(const Series *series) {
+    if (series->type == METRIC_HISTOGRAM)
+        return series->histogram->counts[series->histogram->bounds.n - 1] > 0;
+    return series->type == METRIC_COUNTER && series->total > 0;
+}
+
+void series_set_scale(Series *series, double scale) {
+    if (scale == series->scale)
+        return;
+    if (series->type == METRIC_COUNTER && series->total > 0) {
+        /* Rounded up a little, past any rounding between here and the scrape. */
+        long double total = (long double)series->total * series->scale / scale * (1 + 1e-15L) + 1;
+
+        series->total = total >= 0x1p64L ? UINT64_MAX : (uint64_t)total;
+    }
+    series->scale = scale;
+    series_interrupt(series);
+}
+
+void series_interrupt(Series *series) {
+    series->interval_intact = false;
+    series->rate = series->coverage = NAN;
+}
+
+void series_end_interval(Series *series, usec_t length) {
+    bool has_reading = series_is_shown(series) && series->parts[PART_STALE] == 0;
+    uint64_t moved = (uint64_t)MAX(series->held_back, series->held_back_at_tick) * MSEC * 1000;
+
+    series->rate = series->coverage = NAN;
+    if (has_reading && series->interval_intact) {
+        if (series->type == METRIC_COUNTER)
+            series->rate = (double)(series->total - series->total_at_tick) * series->scale *
+                           ((double)SECOND / (double)length);
+        series->coverage = series->running >= series->enabled
+                               ? 1
+                               : (float)series->running / (float)series->enabled;
+    }
+    series->timely = moved <= series->enabled / 10;
+    series->interval_intact = has_reading;
+    series->total_at_tick = series->total;
+    series->held_back_at_tick = series->held_back;
+    series->enabled = series->running = 0;
+}
+
+size_t series_n_values(const Series *series) {
+    return series->type == METRIC_HISTOGRAM ? values_per_series(series->histogram->bounds) : 1;
+}
+
+static void read_histogram(const Histogram *histogram, SnapshotValue *ret) {
+    size_t n = histogram->bounds.n;
+
+    for (size_t i = 0; i < n; i++)
+        ret[i] = (SnapshotValue){.integer = histogram->counts[i], .kind = VALUE_INTEGER};
+    ret[n] = (SnapshotValue){.real = histogram->sum, .kind = VALUE_REAL};
+    ret[n + 1] = ret[n - 1];
+}
+
+/* It stays an integer, and so exact, wherever the scale allows. */
+static SnapshotValue scaled_value(const Series *series) {
+    SnapshotValue value = {
+        .rate = series->rate, .coverage = series->coverage, .kind = VALUE_INTEGER};
+    double total = (double)series->total, scale = series->scale;
+
+    if (scale >= 1 && scale < 0x1p53 && scale == (double)(uint64_t)scale &&
+        !__builtin_mul_overflow(series->total, (uint64_t)scale, &value.integer))
+        return value;
+
+    /* 1e-9 has no exact double but 1e9 has, so dividing gives the shorter decimal. */
+    double divisor = scale < 1 && scale > 0x1p-53 ? (double)(uint64_t)(1 / scale + 0.5) : 0;
+    value.kind = VALUE_REAL;
+    value.real = divisor > 0 && 1 / divisor == scale ? total / divisor : total * scale;
+    return value;
+}
+
+void series_read(Series *series, SnapshotValue *ret) {
+    if (!series_is_shown(series))
+        FOREACH(value, ret, series_n_values(series))
+            *value = (SnapshotValue){.kind = VALUE_ABSENT};
+    else if (series->type == METRIC_HISTOGRAM)
+        read_histogram(series->histogram, ret);
+    else if (series->is_real)
+        *ret = (SnapshotValue){
+            .real = series->real, .rate = NAN, .coverage = series->coverage, .kind = VALUE_REAL};
+    else
+        *ret = scaled_value(series);
+}

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "ipc/snapshot.h"
+#include "metrics/labels.h"
+
+/* One series: its value, whether it is shown, and its rate in the last interval. What counts
+ * reaches it through accumulators. A level that pmud knows by itself is set directly. */
+
+typedef struct Family Family;
+
+/* A series is the sum of its parts, one for each accumulator that adds to it. */
+typedef enum PartState {
+    PART_PENDING,  /* not measured yet: the series waits for it before it is first shown */
+    PART_MEASURED, /* up to date */
+    PART_STALE,    /* its latest reading is missing, so the series is shown but has no rate */
+    PART_FAILED,   /* hides the series, since a sum with a part missing is a wrong number */
+    N_PART_STATES,
+} PartState;
+
+typedef struct Histogram {
+    Buckets bounds;
+    double sum;
+    uint64_t counts[]; /* cumulative, so the last is the count of all observations */
+} Histogram;
+
+/* Only metrics/ changes these fields. Those that each sample touches come first. */
+typedef struct Series {
+    union {
+        uint64_t total; /* in units of `scale` */
+        double real;    /* if `is_real` */
+        Histogram *histogram;
+    };
+    uint64_t enabled, running; /* nanoseconds of its parts, in the current interval */
+    uint32_t parts[N_PART_STATES];
+    uint32_t held_back; /* milliseconds of enabled time whose count is still to be estimated */
+    bool shown;
+    bool has_value; /* it was set, or has been shown before */
+    bool is_real;
+    uint8_t type; /* a MetricType */
+
+    /* As of the last tick. */
+    uint64_t total_at_tick;
+    double rate; /* NaN if there is none, like the coverage */
+    float coverage;
+    uint32_t held_back_at_tick;
+    bool timely;          /* no count was put off to a later interval, or made up for in this one */
+    bool interval_intact; /* it had a reading at the last tick, and has lost nothing since */
+
+    bool transient;
+    uint32_t references; /* 0 once it is retired */
+    double scale;
+    usec_t started_at; /* in wall-clock time */
+    union {
+        size_t position;   /* among its owner's series */
+        usec_t retired_at; /* while it has no references */
+    };
+    void *analysis; /* the Peak that it feeds, or the Peak or DerivedSeries that it shows */
+    Family *family;
+    union {
+        struct LabelSet *label_set;
+        IndexKey key;
+    };
+    TAILQ_ENTRY(Series) link;
+} Series;
+
+/* These four take NULL. A counter that is set never falls, and NaN hides a series. */
+void series_set(Series *series, uint64_t value);
+void series_set_real(Series *series, double value);
+void series_show(Series *series, bool shown);
+void series_observe(Series *series, double value);
+
+bool series_is_shown(Series *series);
+
+/* Whether anything would be lost with it. */
+bool series_has_total(const Series *series);
+
+/* Keeps total x scale from falling. */
+void series_set_scale(Series *series, double scale);
+
+/* Forgets the last rate, and leaves the current interval without one. */
+void series_interrupt(Series *series);
+
+/* Fixes the rate and the coverage of an interval that has lasted so long. */
+void series_end_interval(Series *series, usec_t length);
+
+size_t series_n_values(const Series *series);
+
+/* Writes series_n_values() values. */
+void series_read(Series *series, SnapshotValue *ret);

@@ -1,0 +1,346 @@
+/* SPDX-License-Identifier: MIT */
+#include "perf/plan/planner.h"
+#include "perf/counting/diagnose.h"
+#include "perf/event/generic.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+#include "metrics/naming.h"
+#include "perf/event/tracefs.h"
+#include "perf/plan/written_events.h"
+
+struct Planner {
+    const PerfDriver *driver;
+    Discovery *discovery;
+    Plan *plan;
+    const EventSpec *written; /* the one that is being resolved */
+    const void *context;
+    CpuChoice cpus;
+    PmuSet pmus;
+    int tracefs;
+    Failure *tracefs_failure;
+};
+
+static PlannedEvent *add_event(Planner *planner, const EventSpec *spec) {
+    const SectionConfig *section = planner->discovery->section;
+    AUTO_FREE char *name = strdup(spec->given_name ? spec->given_name : spec->text);
+    AUTO_FREE char *matched = strdup(spec->text);
+    PlannedEvent *event =
+        name && matched ? APPEND(planner->plan->events, planner->plan->n_events) : NULL;
+
+    if (event)
+        *event = (PlannedEvent){
+            .name = TAKE_PTR(name),
+            .matched = TAKE_PTR(matched),
+            .optional = planner->written->is_default && section->enabled == ENABLED_AUTO,
+            .written = planner->written,
+        };
+    return event;
+}
+
+int plan_failure(Planner *planner, const EventSpec *spec, Failure *failure) {
+    PlannedEvent *event = add_event(planner, spec);
+
+    if (event)
+        planned_event_fail(event, failure);
+    failure_unref(failure);
+    return event ? 0 : -ENOMEM;
+}
+
+int plan_failure_on(Planner *planner, const EventSpec *spec, const Pmu *pmu, Failure *failure) {
+    int r = plan_failure(planner, spec, failure);
+
+    if (r >= 0)
+        planner->plan->events[planner->plan->n_events - 1].pmu_identity = pmu->identity;
+    return r;
+}
+
+int plan_absence(Planner *planner, const EventSpec *spec, Failure *failure) {
+    int r = plan_failure(planner, spec, failure);
+
+    if (r >= 0)
+        planner->plan->events[planner->plan->n_events - 1].absent = true;
+    return r;
+}
+
+Need *plan_need(Planner *planner, const ResourceRequest *request) {
+    const char *key = request->key ? request->key : request->name;
+    Plan *plan = planner->plan;
+
+    FOREACH(need, plan->needs, plan->n_needs)
+        if (streq((*need)->request.key, key) && (*need)->request.mode == request->mode)
+            return *need;
+
+    AUTO_FREE Need *need = calloc(1, sizeof(Need) + strlen(key) + strlen(request->name) + 2);
+    Need **slot = need ? APPEND(plan->needs, plan->n_needs) : NULL;
+    if (!slot)
+        return NULL;
+    char *texts = (char *)(need + 1), *name = stpcpy(texts, key) + 1;
+    (void)stpcpy(name, request->name);
+    need->request = (ResourceRequest){request->kind, texts, name, request->mode};
+    return *slot = TAKE_PTR(need);
+}
+
+static WorkloadKind scope_of(const SectionConfig *section, bool never_inherit) {
+    if (section->processes.n == 0)
+        return section->cgroups.n > 0 ? WORKLOAD_CGROUP : WORKLOAD_MACHINE;
+    return never_inherit || section->per == PER_THREAD || !perf_follows_threads()
+               ? WORKLOAD_THREAD
+               : WORKLOAD_PROCESS;
+}
+
+static int find_cpu_map(Planner *planner, const Draft *draft, const CpuMap **ret) {
+    const Pmu *pmu =
+        draft->pmu && (draft->pmu->has_cpumask || draft->pmu->has_cpus) ? draft->pmu : NULL;
+    const SectionConfig *section = planner->discovery->section;
+    AUTO_BUFFER Buffer key = {0};
+    Plan *plan = planner->plan;
+    /* A sum of levels, such as temperatures, would mean nothing. */
+    Per per = draft->traits.gauge || (draft->for_machine && section_has_targets(section))
+                  ? PER_CPU
+                  : section->per;
+
+    buffer_printf(&key, "%d %d %d %d ", draft->reach, draft->per_package, per,
+                  pmu ? 1 + pmu->has_cpumask : 0);
+    if (pmu)
+        cpuset_format(&pmu->cpus, &key);
+    if (!buffer_text(&key))
+        return -ENOMEM;
+    FOREACH(cpu_map, plan->cpu_maps, plan->n_cpu_maps)
+        if (streq((*cpu_map)->key, key.data)) {
+            *ret = *cpu_map;
+            return 0;
+        }
+
+    AUTO_FREE CpuMap *cpu_map = calloc(1, sizeof(CpuMap));
+    CpuMap **slot = cpu_map ? APPEND(plan->cpu_maps, plan->n_cpu_maps) : NULL;
+    if (!slot)
+        return -ENOMEM;
+    cpu_map->key = buffer_take(&key);
+    *ret = *slot = TAKE_PTR(cpu_map);
+    return place_events(planner->discovery, &planner->cpus,
+                        &(PlaceRequest){pmu, draft->per_package, per, draft->reach}, *slot);
+}
+
+static int describe_event(const Planner *planner, const Draft *draft, PlannedEvent *event) {
+    const EventSpec *spec = draft->spec;
+    EventTraits traits = draft->traits;
+
+    traits.exclude |= modifiers_exclude(spec->modifiers);
+    traits.avoid_guests &= !strpbrk(spec->modifiers, "GH");
+    event->scale = draft->scale > 0 ? draft->scale : 1;
+
+    const char *unit = base_unit(draft->unit, &event->scale);
+    const SectionConfig *section = planner->discovery->section;
+    bool renamed = draft->name && !spec->given_name;
+
+    if (set_text(&event->title, renamed ? draft->title : NULL) < 0)
+        return -ENOMEM;
+    event->labels = labels_copy(draft->labels);
+    event->metric = event_metric_name(planner->driver, section, spec, draft->name, unit);
+    event->help =
+        format_text("%s the event %s%s%s.", traits.gauge ? "Value of" : "Count of",
+                    event->title ? event->title : spec->text, unit ? ", in " : "", or_empty(unit));
+    event->code = event_code_new(
+        event->name, draft->pmu && !strstr(event->name, draft->pmu->name) ? draft->pmu->name : NULL,
+        &traits, event->pmu_identity);
+    if (!event->metric || !event->help || !event->code || !event->labels)
+        return -ENOMEM;
+    if (!unit)
+        return 0;
+
+    /* OpenMetrics wants the unit spelled as in the metric's name. */
+    AUTO_FREE char *spelled = metric_name("", unit, NULL);
+    return spelled ? set_text(&event->unit, strchr(spelled, '_') ? strchr(spelled, '_') + 1 : NULL)
+                   : -ENOMEM;
+}
+
+int plan_event(Planner *planner, const Draft *draft) {
+    const char *ignored =
+        draft->traits.sharing == SHARING_SOFTWARE
+            ? why_modifiers_are_ignored(&draft->traits.encoding, draft->spec->modifiers)
+            : NULL;
+    const CpuMap *cpu_map;
+
+    if (ignored)
+        return plan_failure(planner, draft->spec,
+                            failure_new(REASON_INVALID, 0, "drop the modifiers", "%s", ignored));
+    if (section_has_targets(planner->discovery->section) && !draft->for_machine &&
+        (draft->per_package || draft->reach != REACH_AS_SYSFS_SAYS ||
+         (draft->pmu && draft->pmu->has_cpumask)))
+        return plan_failure(planner, draft->spec, explain_machine_only(0));
+    int r = find_cpu_map(planner, draft, &cpu_map);
+    if (r < 0)
+        return r;
+
+    PlannedEvent *event = add_event(planner, draft->spec);
+    if (!event)
+        return -ENOMEM;
+    if (draft->pmu && draft->traits.sharing != SHARING_SOFTWARE)
+        event->pmu_identity = draft->pmu->identity;
+
+    if (cpu_map->failure) {
+        event->optional = false;
+        planned_event_fail(event, cpu_map->failure);
+        return 0;
+    }
+    if (cpu_map->n_places == 0) {
+        event->failure =
+            failure_new(REASON_NOT_FOUND, 0, "check 'cpus', and which CPUs are online or isolated",
+                        "none of the CPUs that could count it may be used");
+        event->fails_if_alone = true;
+        return 0;
+    }
+    event->cpu_map = cpu_map;
+    event->need = draft->need;
+    if (draft->need)
+        draft->need->of_counters = true;
+    event->scope = draft->for_machine
+                       ? WORKLOAD_MACHINE
+                       : scope_of(planner->discovery->section, draft->traits.never_inherit);
+    if (draft->traits.ops)
+        planner->plan->ops = draft->traits.ops;
+    return describe_event(planner, draft, event);
+}
+
+int plan_watch(Planner *planner, Watch watch) {
+    Plan *plan = planner->plan;
+    bool known = false;
+
+    FOREACH(other, plan->watches, plan->n_watches)
+        known |= other->identity == watch.identity;
+
+    Watch *slot = known ? NULL : APPEND(plan->watches, plan->n_watches);
+    if (slot)
+        *slot = watch;
+    else
+        watch.release(watch.data);
+    return slot || known ? 0 : -ENOMEM;
+}
+
+const EventSpec *planner_written(const Planner *planner) {
+    return planner->written;
+}
+
+size_t planner_n_events(const Planner *planner) {
+    return planner->plan->n_events;
+}
+
+void planner_set_context(Planner *planner, const void *context) {
+    planner->context = context;
+}
+
+const void *planner_context(const Planner *planner) {
+    return planner->context;
+}
+
+const PerfDriver *planner_driver(const Planner *planner) {
+    return planner->driver;
+}
+
+Discovery *planner_discovery(const Planner *planner) {
+    return planner->discovery;
+}
+
+PmuSet *planner_pmus(Planner *planner) {
+    return &planner->pmus;
+}
+
+int planner_tracefs(Planner *planner, Failure **ret_failure) {
+    if (planner->tracefs < 0 && !planner->tracefs_failure)
+        planner->tracefs =
+            tracefs_open(planner->discovery->config->sysfs, &planner->tracefs_failure);
+    *ret_failure = failure_ref(planner->tracefs_failure);
+    return planner->tracefs;
+}
+
+bool planner_owns_pmu(const Planner *planner, const char *name) {
+    const Collector *own = collector_of(planner->discovery->section);
+    char base[NAME_MAX + 1];
+
+    (void)snprintf(base, sizeof(base), "%s", name);
+    return event_home(planner->discovery->collectors, own,
+                      &(EventSpec){.form = FORM_PMU, .text = base, .base = base}) == own;
+}
+
+static int planner_init(Planner *planner, const PerfDriver *driver, Discovery *discovery) {
+    *planner = (Planner){.driver = driver,
+                         .discovery = discovery,
+                         .pmus.sysfs = discovery->config->sysfs,
+                         .tracefs = -1};
+    return pmu_set_scan(&planner->pmus);
+}
+
+static void planner_done(Planner *planner) {
+    plan_unref(planner->plan);
+    pmu_set_done(&planner->pmus);
+    closep(&planner->tracefs);
+    failure_unref(planner->tracefs_failure);
+    failure_unref(planner->cpus.failure);
+}
+
+static int add_sentinel(Planner *planner) {
+    EventTraits traits = dummy_traits();
+    const CpuMap *cpu_map;
+
+    int r = find_cpu_map(planner, &(Draft){0}, &cpu_map);
+    if (r < 0 || cpu_map->failure)
+        return r;
+    PlannedEvent *event = APPEND(planner->plan->events, planner->plan->n_events);
+    if (!event)
+        return -ENOMEM;
+    *event = (PlannedEvent){.name = strdup(""),
+                            .code = event_code_new("hotplug-sentinel", NULL, &traits, 0),
+                            .cpu_map = cpu_map};
+
+    return event->name && event->code ? 0 : -ENOMEM;
+}
+
+static int choose_workloads(Planner *planner) {
+    unsigned *kinds = &planner->discovery->scan.kinds;
+
+    FOREACH(event, planner->plan->events, planner->plan->n_events)
+        if (!event->failure && event->scope != WORKLOAD_MACHINE)
+            *kinds |= KIND_BIT(event->scope);
+    return *kinds & KIND_BIT(WORKLOAD_CGROUP) ? add_sentinel(planner) : 0;
+}
+
+int plan_discover(const void *driver, Discovery *discovery) {
+    CLEANUP(event_specs_done) EventSpecs specs = {0};
+    CLEANUP(planner_done) Planner planner = {.tracefs = -1};
+
+    int r = planner_init(&planner, driver, discovery);
+    if (r >= 0 && !(planner.plan = plan_new()))
+        r = -ENOMEM;
+    if (r >= 0)
+        r = choose_cpus(discovery, &planner.cpus);
+    if (r >= 0)
+        r = section_specs(driver, discovery->section, &specs, &(Error){0});
+    for (size_t i = 0; r >= 0 && i < specs.n; i++) {
+        planner.written = &specs.items[i];
+        r = planner.driver->resolve(&planner, planner.written);
+    }
+    if (r >= 0)
+        r = plan_tidy(planner.plan);
+    if (r >= 0)
+        r = choose_workloads(&planner);
+    if (r < 0)
+        return r;
+    plan_seal(planner.plan);
+    discovery->plan = TAKE_PTR(planner.plan);
+    return 0;
+}
+
+int plan_list(const void *driver, Discovery *discovery, Strings *events) {
+    CLEANUP(planner_done) Planner planner = {.tracefs = -1};
+
+    int r = planner_init(&planner, driver, discovery);
+    if (r >= 0)
+        r = planner.driver->list(&planner, events);
+    if (r < 0 || !planner.tracefs_failure)
+        return r;
+
+    return discovery_note(discovery, "Tracepoints are left out: %s. Remedy: %s",
+                          planner.tracefs_failure->cause, planner.tracefs_failure->remedy);
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "perf/plan/driver.h"
+#include "sampler/check.h"
+
+/* A section's events as they are written, before the machine is asked. Pure. */
+
+/* The events that a section names, or its collector's defaults. */
+int section_specs(const PerfDriver *driver, const SectionConfig *section, EventSpecs *specs,
+                  Error *error);
+
+/* The perf source's check(). */
+int check_written_events(const void *driver, Check *check);
+
+/* For the caller to free. `name` stands in for the driver's, unless it is NULL. */
+char *event_metric_name(const PerfDriver *driver, const SectionConfig *section,
+                        const EventSpec *spec, const char *name, const char *unit);
+
+/* The collector that should count an event, which is `own` if that will do; or NULL. */
+const Collector *event_home(const Collector *const *collectors, const Collector *own,
+                            const EventSpec *spec);

@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "metrics/store.h"
+#include "targets/workload.h"
+
+/* The targets of one section. The set finds, admits, limits and expires them for every kind of
+ * source, and tells the source which came and went. For the loop's thread. */
+
+/* How long the series of a command's name outlive its last process. */
+#define LINGER_TIME (10 * MINUTE)
+
+typedef struct Target {
+    Label *labels;
+    const char *name;
+    LIST_HEAD(, Workload) workloads; /* empty while it lingers */
+    Index by_key;
+    usec_t empty_since; /* 0 unless it lingers */
+    bool runs;          /* the latest scan has it, and it has a place within max_targets */
+    bool stays;         /* see target_set_mark() */
+    /* The source's: what it keeps for the plan in force, and for one that it has prepared. */
+    void *data, *next_data;
+    IndexKey key;
+    TAILQ_ENTRY(Target) link;
+} Target;
+
+/* How a source hears of targets; all are optional. A new target's workloads are added
+ * before the target itself. An add may refuse with -EMFILE (descriptors), -EDQUOT (series) or
+ * -ENOMEM, and the target is then left out and reported. */
+typedef struct TargetOps {
+    int (*add_workload)(void *source, Workload *workload);
+    void (*remove_workload)(void *source, Workload *workload);
+    int (*add_target)(void *source, Target *target);
+    void (*remove_target)(void *source, Target *target);
+    /* Around each scan that has found something, or has failed. */
+    void (*before_scan)(void *source);
+    void (*after_scan)(void *source);
+} TargetOps;
+
+typedef struct TargetSet {
+    const char *section_name;
+    Store *store;
+    const TargetOps *ops;
+    void *source;
+
+    TAILQ_HEAD(, Target) targets;
+    Index by_labels;
+    size_t n_running;
+    Failure *failure; /* of the last scan */
+
+    /* What the last scan looked for, and the next one will. */
+    Config *config;
+    const SectionConfig *section;
+    unsigned kinds;
+    uint64_t digest; /* 0 unless all that it found was admitted */
+    TargetScan *scan;
+
+    size_t room_wanted; /* with less room in the store, another target has been refused */
+    Series *skipped_metric;
+    char skipped_note[512]; /* empty unless targets are left out */
+    unsigned logged;        /* a bit for each cause of that */
+} TargetSet;
+
+#define TARGETS_FOREACH(target, set) \
+    for (Target *target = TAILQ_FIRST(&(set)->targets); target; target = TAILQ_NEXT(target, link))
+
+#define WORKLOADS_FOREACH(workload, target)                               \
+    for (Workload *workload = LIST_FIRST(&(target)->workloads); workload; \
+         workload = LIST_NEXT(workload, link))
+
+/* It must not move afterwards. Set `source` before the first scan. */
+void target_set_init(TargetSet *set, const char *section_name, Store *store, const TargetOps *ops);
+void target_set_done(TargetSet *set);
+
+/* Looks for the workloads. For a worker thread. */
+void target_scan_run(TargetScan *scan);
+
+/* Works out which targets and workloads would stay after the scan, and changes nothing else. */
+void target_set_mark(TargetSet *set, const TargetScan *scan);
+
+/* Follows target_set_mark() for the same scan: lets go of the others, and admits the newcomers as
+ * far as there is room. A newcomer never displaces a target that is being counted. */
+void target_set_apply(TargetSet *set, const TargetScan *scan);
+
+/* Has a worker scan again, and then does both of the above. Nothing happens if a scan is under way.
+ */
+void target_set_start_scan(TargetSet *set, WorkQueue *queue);
+void target_set_cancel_scan(TargetSet *set);
