@@ -1,4 +1,5 @@
 libpmud_a_SOURCES += \
 	%D%/cpu.c \
 	%D%/ppc_imc.c \
-	%D%/registry.c %D%/registry.h
+	%D%/registry.c %D%/registry.h \
+	%D%/soft.c

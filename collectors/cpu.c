@@ -43,20 +43,18 @@ static Claim claims(const EventSpec *spec) {
 static const char *sole_name(const EventSpec *spec) {
     if (spec->form == FORM_NAME)
         return spec->base;
-    return spec->terms.n == 1 && !spec->terms.items[0].value ? spec->terms.items[0].name : NULL;
+    return spec->terms.n == 1 && !spec->terms.items[0].text ? spec->terms.items[0].name : NULL;
 }
 
 static char *name(const EventSpec *spec) {
     const char *sole = sole_name(spec);
     GenericEvent generic;
 
-    if (sole && generic_find(sole, &generic))
-        return strdup(generic.name);
-    return spec->form == FORM_PMU ? event_spec_terms(spec) : strdup(or_empty(spec->base));
+    return sole && generic_find(sole, &generic) ? strdup(generic.name) : event_spec_name(spec);
 }
 
 static int find_core_pmus(Planner *planner, CorePmus *ret) {
-    PmuSet *pmus = planner_pmus(planner);
+    PmuSet *pmus = &planner->pmus;
 
     *ret = (CorePmus){.none_at_all = true};
     FOREACH(pmu, pmus->names.items, pmus->names.n) {
@@ -73,15 +71,13 @@ static int find_core_pmus(Planner *planner, CorePmus *ret) {
 }
 
 static int add(Planner *planner, Draft *draft) {
-    LabelBuilder labels = {0};
     CorePmus cores;
 
     int r = find_core_pmus(planner, &cores);
     if (r < 0)
         return r;
-    if (cores.n > 1 && draft->pmu)
-        labels_add(&labels, LABEL_DEVICE, "pmu", draft->pmu->name);
-    draft->labels = labels.items;
+    draft->labels =
+        cores.n > 1 && draft->pmu ? LABELS({"pmu", draft->pmu->name, LABEL_DEVICE}) : NULL;
     draft->traits.avoid_guests = true;
     draft->traits.no_pmu = cores.none_at_all;
     return plan_event(planner, draft);
@@ -122,8 +118,7 @@ static int resolve_vendor_name(Planner *planner, const EventSpec *spec, const Co
     Spelling spelling = {.word = spec->base};
     EventTraits traits = {0};
 
-    CLEANUP(failure_unrefp)
-    Failure *failure = vendor_encode(spec->base, &traits.encoding, &traits.exclude);
+    AUTO_FAILURE Failure *failure = vendor_encode(spec->base, &traits.encoding, &traits.exclude);
     /* A vendor's code means something else on another kind of core. */
     if (!failure)
         return add_on_cores(planner, spec, cores, traits,

@@ -1,17 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* POWER's in-memory collection counters, which firmware keeps in memory for each chip (nest), each
- * core, or each running thread. Their names, offsets and scales come from firmware through sysfs.
- */
-
-#include <errno.h>
-#include <stdio.h>
+ * core, or each running thread. Firmware gives their names, offsets and scales through sysfs. */
 
 #include "config/options.h"
 #include "config/spelling.h"
 #include "perf/plan/driver.h"
 #include "sampler/check.h"
-
-#define SEE_LIST "see 'pmud list' for this machine's events"
 
 typedef enum Domain {
     NEST,
@@ -155,10 +149,6 @@ static int check_section(Check *check, const EventSpecs *specs) {
     return r;
 }
 
-static char *name(const EventSpec *spec) {
-    return spec->form == FORM_PMU ? event_spec_terms(spec) : strdup(spec->base);
-}
-
 static Failure *explain(int error) {
     if (error == -EBUSY)
         return failure_new(REASON_BUSY, error,
@@ -173,7 +163,7 @@ static Failure *explain(int error) {
 }
 
 static int plan_imc_event(Planner *planner, Draft *draft) {
-    Discovery *discovery = planner_discovery(planner);
+    Discovery *discovery = planner->discovery;
     Domain domain = domain_of_pmu(draft->pmu->name);
 
     if (streq(draft->pmu->name, "trace_imc") ||
@@ -200,10 +190,7 @@ static int plan_imc_event(Planner *planner, Draft *draft) {
 }
 
 static int add(Planner *planner, Draft *draft) {
-    LabelBuilder labels = {0};
-
-    labels_add(&labels, LABEL_DEVICE, "pmu", draft->pmu->name);
-    draft->labels = labels.items;
+    draft->labels = LABELS({"pmu", draft->pmu->name, LABEL_DEVICE});
     return plan_imc_event(planner, draft);
 }
 
@@ -214,7 +201,7 @@ typedef struct Matches {
 } Matches;
 
 static Matches find_matches(Planner *planner, Domain domain, const char *pattern) {
-    PmuSet *pmus = planner_pmus(planner);
+    PmuSet *pmus = &planner->pmus;
     Matches matches = {.summable = true};
     double scale = 0;
     const Pmu *pmu;
@@ -247,7 +234,7 @@ static int resolve_in_domain(Planner *planner, const EventSpec *as, Domain domai
 
     spec.form = FORM_PMU;
     spec.base = pmus;
-    spec.terms = (Terms){&(Term){term}, 1};
+    spec.terms = (List){&(Item){term}, 1};
     return pmus && term ? resolve_in_sysfs(planner, &spec, handler) : -ENOMEM;
 }
 
@@ -278,31 +265,25 @@ static int resolve_memory(Planner *planner, const EventSpec *written, const char
                               : (Matches){.summable = true};
 
         if (!matches.summable)
-            return plan_failure(
-                planner, &spec,
-                failure_new(REASON_IO, 0, "count the nest PMUs' events one by one",
-                            "the events %s cannot all be read from sysfs, or differ in scale",
-                            event->pattern));
+            return plan_fail(planner, &spec, REASON_IO, "count the nest PMUs' events one by one",
+                             "the events %s cannot all be read from sysfs, or differ in scale",
+                             event->pattern);
         if (matches.n > 0)
             return resolve_in_domain(planner, &spec, NEST, event->pattern, add_memory_part);
     }
-    return plan_failure(
-        planner, &spec,
-        failure_new(REASON_NOT_FOUND, 0, SEE_LIST,
-                    "the firmware names none of the memory events of POWER9 and POWER10"));
+    return plan_fail(planner, &spec, REASON_NOT_FOUND, SEE_LIST,
+                     "the firmware names none of the memory events of POWER9 and POWER10");
 }
 
 static int resolve_domain(Planner *planner, const EventSpec *bundle) {
     Domain domain = domain_named(bundle->base);
     int r = 0, found = 0;
 
-    if (!pmu_set_has_match(planner_pmus(planner), domain_pmus[domain]))
-        return plan_failure(
-            planner, bundle,
-            failure_new(REASON_NOT_FOUND, 0,
-                        "in a PowerVM partition, count hv_24x7 in [perf] instead",
-                        "this machine has no PMU %s; only POWER9 and later have, on bare metal",
-                        domain_pmus[domain]));
+    if (!pmu_set_has_match(&planner->pmus, domain_pmus[domain]))
+        return plan_fail(planner, bundle, REASON_NOT_FOUND,
+                         "in a PowerVM partition, count hv_24x7 in [perf] instead",
+                         "this machine has no PMU %s; only POWER9 and later have, on bare metal",
+                         domain_pmus[domain]);
     if (domain == NEST) {
         r = resolve_memory(planner, bundle, memory_events[0].name);
         return r < 0 ? r : resolve_memory(planner, bundle, memory_events[1].name);
@@ -317,14 +298,12 @@ static int resolve_domain(Planner *planner, const EventSpec *bundle) {
     }
     if (r < 0 || found > 0)
         return r;
-    return plan_failure(planner, bundle,
-                        failure_new(REASON_NOT_FOUND, 0, "name its events in 'events'; " SEE_LIST,
-                                    "%s has none of the usual cycle and instruction events",
-                                    domain_pmus[domain]));
+    return plan_fail(planner, bundle, REASON_NOT_FOUND, "name its events in 'events'; " SEE_LIST,
+                     "%s has none of the usual cycle and instruction events", domain_pmus[domain]);
 }
 
 static int resolve(Planner *planner, const EventSpec *spec) {
-    const SectionConfig *section = planner_discovery(planner)->section;
+    const SectionConfig *section = planner->discovery->section;
     int r = 0, found = 0;
 
     if (spec->form == FORM_BUNDLE)
@@ -340,9 +319,8 @@ static int resolve(Planner *planner, const EventSpec *spec) {
             r = resolve_in_domain(planner, spec, domain, spec->base, add);
     if (r < 0 || found > 0)
         return r;
-    return plan_failure(planner, spec,
-                        failure_new(REASON_NOT_FOUND, 0, SEE_LIST,
-                                    "no PMU of this section's domains has an event of this name"));
+    return plan_fail(planner, spec, REASON_NOT_FOUND, SEE_LIST,
+                     "no PMU of this section's domains has an event of this name");
 }
 
 static int list(Planner *planner, Strings *events) {
@@ -359,7 +337,6 @@ static const PerfDriver driver = {
     .check_section = check_section,
     .claims = claims,
     .check = check,
-    .name = name,
     .resolve = resolve,
     .list = list,
 };

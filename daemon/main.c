@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "cli/arguments.h"
+#include "cli/commands.h"
 #include "collectors/registry.h"
 #include "ipc/channel.h"
 #include "web/web.h"

@@ -1,6 +1,5 @@
 libpmud_a_SOURCES += \
 	%D%/amdgpu.c \
-	%D%/card.c %D%/card.h \
 	%D%/files.c %D%/files.h \
 	%D%/pool.c %D%/pool.h \
 	%D%/table.c %D%/table.h

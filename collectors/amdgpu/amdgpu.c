@@ -2,13 +2,6 @@
 /* AMD GPUs' XGMI links and data fabric. Vega20 and Arcturus have PMUs for them: amdgpu_N, and on
  * Vega20 amdgpu_df_N too. Newer GPUs have a file instead. */
 
-#include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-
-#include "collectors/amdgpu/card.h"
 #include "collectors/amdgpu/files.h"
 #include "collectors/amdgpu/pool.h"
 #include "config/options.h"
@@ -75,16 +68,12 @@ static int check_section(Check *check, const EventSpecs *specs) {
     return 0;
 }
 
-static char *name(const EventSpec *spec) {
-    return spec->form == FORM_PMU ? event_spec_terms(spec) : strdup(spec->base);
-}
-
 /* Vega20 has this event on both PMUs. Opening it on one makes the two names one counter. */
 static void move_to_xgmi_pmu(Planner *planner, Draft *draft, const Card *card) {
     char pmu[32];
 
     (void)snprintf(pmu, sizeof(pmu), "amdgpu_%u", card->number);
-    if (pmu_set_get(planner_pmus(planner), pmu, &draft->pmu) < 0)
+    if (pmu_set_get(&planner->pmus, pmu, &draft->pmu) < 0)
         return;
     draft->traits.encoding.type = draft->pmu->type;
     draft->traits.encoding.config[0] |= BLOCK_XGMI << BLOCK_SHIFT;
@@ -118,7 +107,7 @@ static int add_on_card(Planner *planner, Draft *draft, Card *card) {
 }
 
 static int add(Planner *planner, Draft *draft) {
-    const char *sysfs = planner_discovery(planner)->config->sysfs;
+    const char *sysfs = planner->discovery->config->sysfs;
     const Pmu *pmu = draft->pmu;
     uint64_t number = 0;
     Card card;
@@ -147,7 +136,7 @@ static int resolve(Planner *planner, const EventSpec *spec) {
         return 0;
     /* Whether there is a GPU at all is for the files to say. */
     if ((spec->is_default || amdgpu_matches_file_event(spec->base)) &&
-        !pmu_set_has_match(planner_pmus(planner), "amdgpu"))
+        !pmu_set_has_match(&planner->pmus, "amdgpu"))
         return 0;
     return resolve_in_sysfs_or_fail(planner, spec, add);
 }
@@ -158,7 +147,6 @@ static const PerfDriver driver = {
     .check_section = check_section,
     .claims = claims,
     .check = check,
-    .name = name,
     .resolve = resolve,
     .list = list_in_sysfs,
 };

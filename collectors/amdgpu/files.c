@@ -1,18 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "collectors/amdgpu/files.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "base/file.h"
-#include "collectors/amdgpu/card.h"
 #include "collectors/amdgpu/table.h"
-
 #include "sampler/machine.h"
 
 #define KILOBYTE 1024
@@ -35,6 +26,23 @@ typedef struct Reader {
     Failure *lack; /* why some GPU gives no link counts */
 } Reader;
 
+int card_find(const char *sysfs, unsigned number, Card *ret) {
+    char target[PATH_MAX] = "";
+
+    *ret = (Card){.number = number};
+    (void)snprintf(ret->directory, sizeof(ret->directory), "%s/class/drm/card%u/device", sysfs,
+                   number);
+    if (readlink(ret->directory, target, sizeof(target) - 1) < 0)
+        return -errno;
+    (void)snprintf(ret->pci, sizeof(ret->pci), "%s", basename(target));
+    return 0;
+}
+
+void card_read_free_counters(Card *card) {
+    if (read_integer(&card->n_free, "%s/df_cntr_avail", card->directory) < 0)
+        card->n_free = -1;
+}
+
 bool amdgpu_is_file_event(const char *name) {
     return streq(name, directions[0].name) || streq(name, directions[1].name);
 }
@@ -51,18 +59,18 @@ static bool is_wanted(const SectionConfig *section, const char *event) {
 }
 
 static bool has_pmu(const char *sysfs, const Card *card) {
-    return path_exists(AT_FDCWD, "%s/" PMU_DIRECTORY "/amdgpu_%u", sysfs, card->number);
+    return path_exists("%s/" PMU_DIRECTORY "/amdgpu_%u", sysfs, card->number);
 }
 
 static bool is_amdgpu(const char *sysfs, const Card *card) {
-    return path_exists(AT_FDCWD, "%s/gpu_metrics", card->directory) || has_pmu(sysfs, card) ||
-           path_exists(AT_FDCWD, "%s/bus/pci/drivers/amdgpu/%s", sysfs, card->pci);
+    return path_exists("%s/gpu_metrics", card->directory) || has_pmu(sysfs, card) ||
+           path_exists("%s/bus/pci/drivers/amdgpu/%s", sysfs, card->pci);
 }
 
 static bool is_asleep(const Card *card) {
     AUTO_FREE char *status = NULL;
 
-    return read_text(AT_FDCWD, &status, "%s/power/runtime_status", card->directory) >= 0 &&
+    return read_text(&status, "%s/power/runtime_status", card->directory) >= 0 &&
            startswith(status, "suspend");
 }
 
@@ -93,7 +101,7 @@ static unsigned useless_revision(const struct stat *file, const GpuTable *table)
 
 /* In one read, since each makes the driver fetch the table anew. */
 static int read_table(const Card *card, GpuTable *ret) {
-    AUTO_CLOSE int fd = open_path(AT_FDCWD, O_RDONLY, "%s/gpu_metrics", card->directory);
+    AUTO_CLOSE int fd = open_path(O_RDONLY, "%s/gpu_metrics", card->directory);
     uint8_t data[4096];
     struct stat file;
 
@@ -159,19 +167,17 @@ static void read_links(Reader *reader, const Card *card) {
     else if (r < 0 && r != -ENOENT && r != -EOPNOTSUPP)
         report(reader, EVENT_FAILED, failure_from_errno(r, "%s/gpu_metrics", card->directory));
     else if (!reader->lack && table.format == 0)
-        reader->lack =
-            failure_new(REASON_UNSUPPORTED, r, "see 'pmud list' for this machine's events",
-                        "the GPU %s has no gpu_metrics table", card->pci);
+        reader->lack = failure_new(REASON_UNSUPPORTED, r, SEE_LIST,
+                                   "the GPU %s has no gpu_metrics table", card->pci);
     else if (!reader->lack)
         reader->lack = failure_new(
-            REASON_UNSUPPORTED, 0, "see 'pmud list' for this machine's events",
-            "the GPU %s has gpu_metrics %u.%u, %s", card->pci, table.format, table.content,
+            REASON_UNSUPPORTED, 0, SEE_LIST, "the GPU %s has gpu_metrics %u.%u, %s", card->pci,
+            table.format, table.content,
             r < 0 ? "in which pmud knows no link counts" : "whose link counts are not filled in");
 }
 
 static void read_card(Reader *reader, const char *sysfs, const char *name) {
     const char *digits = startswith(name, "card");
-    LabelBuilder labels = {0};
     uint64_t number;
     Card card;
 
@@ -180,9 +186,9 @@ static void read_card(Reader *reader, const char *sysfs, const char *name) {
         return;
 
     reader->has_pmu |= has_pmu(sysfs, &card);
-    labels_add(&labels, LABEL_DEVICE, "pci", card.pci);
-    labels_add(&labels, LABEL_DEVICE, "card", name);
-    sample_list_add(reader->samples, &info, labels.items, (Sample){.reading.value = 1});
+    sample_list_add(reader->samples, &info,
+                    LABELS({"pci", card.pci, LABEL_DEVICE}, {"card", name, LABEL_DEVICE}),
+                    (Sample){.reading.value = 1});
     event_reports_add(reader->reports, info.name, EVENT_COUNTING, NULL);
     if (reader->wanted[0] || reader->wanted[1])
         read_links(reader, &card);
@@ -204,7 +210,7 @@ static void read_cards(const Config *config, const SectionConfig *section, Sampl
         {is_wanted(section, directions[0].name), is_wanted(section, directions[1].name)}};
     AUTO_STRINGS Strings names = {0};
 
-    int r = list_directory(AT_FDCWD, &names, "%s/class/drm", config->sysfs);
+    int r = list_directory(&names, "%s/class/drm", config->sysfs);
     if (r < 0 && r != -ENOENT)
         report(&reader, EVENT_FAILED, failure_from_errno(r, "%s/class/drm", config->sysfs));
     FOREACH(name, names.items, names.n)

@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "collectors/amdgpu/pool.h"
 
-#include <errno.h>
-#include <stdio.h>
-
-#include "collectors/amdgpu/card.h"
+#include "collectors/amdgpu/files.h"
 
 /* The register has 48 bits, and the driver knows nothing of their running out. */
 #define REOPEN_AT (UINT64_C(1) << 47)
@@ -79,15 +76,12 @@ static void on_granted(ResourceUser *user) {
 }
 
 static void explain_waits(const Resource *pool) {
-    Lease *lease;
-
     if (pool->capacity > 0)
         return;
-    CLEANUP(failure_unrefp)
-    Failure *failure = failure_new(
+    AUTO_FAILURE Failure *failure = failure_new(
         REASON_BUSY, 0, "stop the other programs; pmud takes the first counter that is free",
         "other programs hold every counter of %s", pool->name);
-    TAILQ_FOREACH(lease, &pool->waiters, link) {
+    TAILQ_EACH(lease, &pool->waiters, link) {
         Counter *counter = counter_with(lease);
 
         if (!counter->failure || counter->failure->reason != REASON_BUSY)
@@ -196,7 +190,7 @@ static void update(Counter *counter) {
     const Reading *last = &counter->accumulator.last;
     bool is_dead = !user->has_counted_since_open && counter->accumulator.unscaled.value == 0 &&
                    (user->has_counted ? last->running : user->running) >= DEAD_AFTER_NS;
-    CLEANUP(failure_unrefp) Failure *failure = NULL;
+    AUTO_FAILURE Failure *failure = NULL;
 
     if (counter->group->status == GROUP_UNREADABLE && counter->group->error == -ENODATA)
         take_refusal(user);
@@ -226,10 +220,8 @@ static void read_now(Counter *counter) {
 }
 
 static void opening(bool begins) {
-    const PoolUser *user;
-
     gpus.changes++;
-    LIST_FOREACH(user, &gpus.users, link)
+    LIST_EACH(user, &gpus.users, link)
         if (user->counter->state == COUNTER_OPEN)
             read_now(user->counter);
     gpus.n_openings = begins ? gpus.n_openings + 1 : gpus.n_openings - 1;
@@ -238,9 +230,8 @@ static void opening(bool begins) {
 static void rotate(CounterPool *pool, usec_t time_slice) {
     Resource *resource = &pool->resource;
     size_t n_open = 0;
-    Lease *lease;
 
-    TAILQ_FOREACH(lease, &resource->users, link) {
+    TAILQ_EACH(lease, &resource->users, link) {
         PoolUser *user = CONTAINER_OF(lease, PoolUser, lease);
 
         n_open += user->counter->state == COUNTER_OPEN;
@@ -287,11 +278,9 @@ static void finish_poll(Job *job) {
 /* Looks how many counters other programs have left, then lets waiters in. Not while counters are
  * being closed, which would pass for other programs'. Without memory, the next poll tries again. */
 static void poll_pools(Source *source, const Budget *budget) {
-    CounterPool *pool;
-
     if (gpus.polled || gpus.n_openings > 0 || budget_is_closing_quickly(budget))
         return;
-    LIST_FOREACH(pool, &gpus.pools, link) {
+    LIST_EACH(pool, &gpus.pools, link) {
         CounterPool **slot = APPEND(gpus.polled, gpus.n_polled);
 
         if (slot) {

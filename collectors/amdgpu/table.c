@@ -1,11 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "collectors/amdgpu/table.h"
 
-#include <errno.h>
-#include <string.h>
-
-#include "base/macro.h"
-
 #define HEADER_SIZE 4
 
 /* The revisions 1.N whose fields are at fixed offsets. A size of 0 means that it is not known. */

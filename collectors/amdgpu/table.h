@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "base/macro.h"
 
 /* Parses the binary table in a GPU's gpu_metrics file. Does no I/O. */
 

@@ -1,15 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "collectors/cpumcf/alerts.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <syslog.h>
-#include <unistd.h>
-
 #include "base/cpuset.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/timer.h"
+#include "base/loop.h"
 #include "collectors/cpumcf/facility.h"
 #include "metrics/samples.h"
 #include "sampler/source.h"
@@ -49,7 +42,7 @@ typedef struct AlertWatch {
 } AlertWatch;
 
 int kernel_log_open(void) {
-    AUTO_CLOSE int fd = open_path(AT_FDCWD, O_RDONLY | O_NONBLOCK, "/dev/kmsg");
+    AUTO_CLOSE int fd = open_path(O_RDONLY | O_NONBLOCK, "/dev/kmsg");
 
     return fd >= 0 && lseek(fd, 0, SEEK_END) < 0 ? -errno : TAKE_FD(fd);
 }
@@ -92,7 +85,7 @@ static void add_cpu(AlertWatch *watch, unsigned long cpu, uint64_t n_alerts) {
 
 /* The first line names the columns, which are the online CPUs. */
 static void read_interrupts(AlertWatch *watch) {
-    AUTO_CLOSE int fd = open_path(AT_FDCWD, O_RDONLY, "%s/interrupts", watch->config->procfs);
+    AUTO_CLOSE int fd = open_path(O_RDONLY, "%s/interrupts", watch->config->procfs);
     AUTO_BUFFER Buffer text = {0};
 
     if (fd < 0 || read_all(fd, INTERRUPTS_MAX, &text) < 0 || !buffer_text(&text))
@@ -132,7 +125,6 @@ static void run_look(Job *job) {
 static void look_done(Job *job) {
     AlertWatch *watch = CONTAINER_OF(job, AlertWatch, job);
     long long before = watch->authorization;
-    const Lease *lease;
 
     int r = sample_table_update(&watch->series, &watch->samples);
     if (r < 0 && watch->error == 0)
@@ -144,7 +136,7 @@ static void look_done(Job *job) {
     /* After the first look too: it may have changed since the discovery that started the watch. */
     watch->authorization = watch->found_authorization;
     if (before != watch->authorization)
-        TAILQ_FOREACH(lease, &watch->resource.users, link)
+        TAILQ_EACH(lease, &watch->resource.users, link)
             source_wants_discovery(source_of(lease->user), 0);
     if (before != watch->authorization && before >= 0 && watch->authorization >= 0)
         log_info("The authorisation for counter sets has changed from %04llx to %04llx.", before,
@@ -180,7 +172,7 @@ static int switch_on(Resource *resource, void *config) {
     watch->config = config_ref(config);
     watch->authorization = -1;
     watch->log = kernel_log_open();
-    watch->queue = work_queue_new(services->workers);
+    watch->queue = work_queue_new();
     metric_owner_init(&watch->metrics, "cpumcf", "cpumcf");
     sample_table_init(&watch->series, &services->store, &watch->metrics);
 

@@ -2,14 +2,11 @@
 /* s390's CPU-measurement counters. They come in sets that a partition is authorised for, and all
  * counters of a set run at once. */
 
-#include <errno.h>
-#include <stdio.h>
-
 #include "collectors/cpumcf/alerts.h"
 #include "collectors/cpumcf/facility.h"
 #include "config/options.h"
 #include "config/spelling.h"
-#include "perf/plan/driver.h"
+#include "perf/plan/plan.h"
 
 #define PMU "cpum_cf"
 #define AUTHORIZE "authorise it in the partition's activation profile on the HMC, under Security"
@@ -32,11 +29,11 @@ static const struct {
 static const char *word_of(const EventSpec *spec) {
     if (spec->form != FORM_PMU)
         return spec->base;
-    const Term *term = spec->terms.n == 1 ? spec->terms.items : NULL;
+    const Item *term = spec->terms.n == 1 ? spec->terms.items : NULL;
 
-    if (!term || !term->value)
+    if (!term || !term->text)
         return term ? term->name : "";
-    return streq(term->name, "event") || streq(term->name, "config") ? term->value : "";
+    return streq(term->name, "event") || streq(term->name, "config") ? term->text : "";
 }
 
 /* As far as that is the same on every machine. */
@@ -150,10 +147,9 @@ static const char *find_name(const Pmu *pmu, uint64_t number) {
 }
 
 static int add(Planner *planner, Draft *draft) {
-    const Facility *facility = planner_context(planner);
-    const EventSpec *written = planner_written(planner);
+    const Facility *facility = planner->context;
+    const EventSpec *written = planner->written;
     uint64_t *number = &draft->traits.encoding.config[0];
-    LabelBuilder labels = {0};
     char resource[32];
 
     if (draft->spec->modifiers[0] && *number <= 1)
@@ -174,8 +170,7 @@ static int add(Planner *planner, Draft *draft) {
                                explain_unauthorized(facility, set));
 
     (void)snprintf(resource, sizeof(resource), "cpumcf:%s", set->name);
-    labels_add(&labels, LABEL_DEVICE, "set", set->name);
-    draft->labels = labels.items;
+    draft->labels = LABELS({"set", set->name, LABEL_DEVICE});
     draft->need = plan_need(planner, &(ResourceRequest){&set_kind, .name = resource});
     draft->traits.sharing = SHARING_PMU;
     draft->traits.explain = explain;
@@ -187,7 +182,7 @@ static int resolve_set(Planner *planner, const EventSpec *bundle, const Facility
     int (*fail)(Planner *, const EventSpec *, Failure *) =
         bundle->is_default ? plan_absence : plan_failure;
     char pmu[] = PMU, all[] = "*";
-    size_t before = planner_n_events(planner);
+    size_t before = planner->plan->n_events;
 
     if (!facility_has_counter(facility, set->first))
         return fail(planner, bundle,
@@ -197,9 +192,9 @@ static int resolve_set(Planner *planner, const EventSpec *bundle, const Facility
     if (!facility_authorizes(facility, set))
         return fail(planner, bundle, explain_unauthorized(facility, set));
 
-    int r = resolve_in_sysfs(planner, &(EventSpec){bundle->text, FORM_PMU, pmu, {&(Term){all}, 1}},
+    int r = resolve_in_sysfs(planner, &(EventSpec){bundle->text, FORM_PMU, pmu, {&(Item){all}, 1}},
                              add);
-    if (r < 0 || planner_n_events(planner) > before)
+    if (r < 0 || planner->plan->n_events > before)
         return r;
     return fail(planner, bundle,
                 failure_new(REASON_UNSUPPORTED, 0,
@@ -209,7 +204,7 @@ static int resolve_set(Planner *planner, const EventSpec *bundle, const Facility
 
 /* The watch runs even while no set is authorised, or nothing would notice when one is. */
 static int watch_alerts(Planner *planner) {
-    Discovery *discovery = planner_discovery(planner);
+    Discovery *discovery = planner->discovery;
     AUTO_FREE char *key = format_text("cpumcf:alerts %s", discovery->config->procfs);
     AUTO_CLOSE int log = kernel_log_open();
 
@@ -225,17 +220,16 @@ static int watch_alerts(Planner *planner) {
 }
 
 static int resolve(Planner *planner, const EventSpec *spec) {
-    const char *procfs = planner_discovery(planner)->config->procfs;
+    const char *procfs = planner->discovery->config->procfs;
     Facility facility;
     const Pmu *pmu;
 
-    int r = pmu_set_get(planner_pmus(planner), PMU, &pmu);
+    int r = pmu_set_get(&planner->pmus, PMU, &pmu);
     if (r == -ENOENT)
-        return plan_failure(
-            planner, spec,
-            failure_new(REASON_NOT_FOUND, 0,
-                        "run pmud in an s390 LPAR; guests of z/VM and KVM have no counter facility",
-                        "this machine has no PMU " PMU));
+        return plan_fail(
+            planner, spec, REASON_NOT_FOUND,
+            "run pmud in an s390 LPAR; guests of z/VM and KVM have no counter facility",
+            "this machine has no PMU " PMU);
     if (r < 0)
         return plan_failure(planner, spec,
                             failure_from_errno(r, "the description of the PMU " PMU));
@@ -248,7 +242,7 @@ static int resolve(Planner *planner, const EventSpec *spec) {
                         "check the procfs setting, and that no ProcSubset= hides the file",
                         "%s/service_levels does not say which sets are authorised", procfs));
 
-    planner_set_context(planner, &facility);
+    planner->context = &facility;
     if (spec->form == FORM_BUNDLE)
         return resolve_set(planner, spec, &facility);
 

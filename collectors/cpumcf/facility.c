@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "collectors/cpumcf/facility.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-
 #include "base/file.h"
 
 const CounterSet counter_sets[N_SETS] = {
@@ -44,7 +40,7 @@ int facility_read(const char *procfs, Facility *ret) {
     static const char head[] = "CPU-MF: Counter facility: version=";
     AUTO_FREE char *text = NULL;
 
-    int r = read_text(AT_FDCWD, &text, "%s/service_levels", procfs);
+    int r = read_text(&text, "%s/service_levels", procfs);
     if (r < 0)
         return r;
 

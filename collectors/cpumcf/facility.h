@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/macro.h"
 
 /* The s390 CPU-measurement counter facility: its counter sets, and which ones a machine has. */
 

@@ -9,15 +9,6 @@ static Claim claims(const EventSpec *spec) {
     return spec->form == FORM_PMU || spec->form == FORM_NAME ? CLAIM_MAYBE : CLAIM_NO;
 }
 
-static char *name(const EventSpec *spec) {
-    if (spec->form != FORM_PMU)
-        return strdup(spec->base);
-
-    AUTO_FREE char *terms = event_spec_terms(spec);
-    return terms ? format_text("%.*s/%s", (int)pmu_stem_length(spec->base), spec->base, terms)
-                 : NULL;
-}
-
 /* sysfs does not say whether a PMU can run out of counters. These are known not to. */
 static Sharing sharing_of(const Pmu *pmu) {
     static const char *const free_running[] = {
@@ -56,7 +47,7 @@ static const PerfDriver driver = {
                 "amd_umc/event=0x0a,rdwrmask=2,name=amd_umc_cas_count_write/, "
                 "msr/aperf/, msr/mperf/",
     .claims = claims,
-    .name = name,
+    .name = event_spec_name_with_pmu,
     .resolve = resolve,
     .list = list_in_sysfs,
     .range_of = powervm_range_of,

@@ -1,11 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "collectors/perf/powervm.h"
 
-#include <errno.h>
-#include <fcntl.h>
-
-#include "base/file.h"
-
 /* A group is read in one call, whose request and answer must each fit into 4 KiB. */
 #define EVENTS_PER_CALL 32
 #define UNITS_MAX 65536
@@ -37,8 +32,8 @@ unsigned powervm_range_of(const Pmu *pmu, const char *term) {
     long long range = n_factors > 0, factor;
 
     FOREACH(file, factors, n_factors)
-        if (read_integer(AT_FDCWD, &factor, "%s/interface/%s", pmu->path, *file) < 0 ||
-            factor <= 0 || factor > UNITS_MAX || (range *= factor) > UNITS_MAX)
+        if (read_integer(&factor, "%s/interface/%s", pmu->path, *file) < 0 || factor <= 0 ||
+            factor > UNITS_MAX || (range *= factor) > UNITS_MAX)
             return 0;
     return (unsigned)range;
 }

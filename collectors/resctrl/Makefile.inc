@@ -1,7 +1,6 @@
 libpmud_a_SOURCES += \
-	%D%/changes.c %D%/changes.h \
 	%D%/fs.c %D%/fs.h \
-	%D%/manager.c %D%/manager.h \
+	%D%/manager.c \
 	%D%/monitor.c %D%/monitor.h \
 	%D%/placing.c %D%/placing.h \
 	%D%/resctrl.c \

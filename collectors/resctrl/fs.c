@@ -1,11 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "collectors/resctrl/fs.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <sys/stat.h>
-
 #include "base/file.h"
 
 const char *const feature_names[N_FEATURES] = {"llc_occupancy", "mbm_total_bytes",
@@ -40,7 +35,7 @@ unsigned section_features(const SectionConfig *section) {
 
 Failure *find_features(const char *sysfs, unsigned *ret) {
     AUTO_FREE char *text = NULL;
-    int r = read_text(AT_FDCWD, &text, RESCTRL_ROOT "/info/L3_MON/mon_features", sysfs);
+    int r = read_text(&text, RESCTRL_ROOT "/info/L3_MON/mon_features", sysfs);
 
     *ret = 0;
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
@@ -49,11 +44,11 @@ Failure *find_features(const char *sysfs, unsigned *ret) {
         return r < 0 ? failure_from_errno(r, RESCTRL_ROOT "/info/L3_MON/mon_features", sysfs)
                      : NULL;
 
-    if (path_exists(AT_FDCWD, RESCTRL_ROOT "/info", sysfs))
+    if (path_exists(RESCTRL_ROOT "/info", sysfs))
         return failure_new(REASON_UNSUPPORTED, 0,
                            "see the kernel's rdt= option, and the firmware's settings",
                            "resctrl is mounted, but this machine can only allocate, not monitor");
-    if (path_exists(AT_FDCWD, RESCTRL_ROOT, sysfs))
+    if (path_exists(RESCTRL_ROOT, sysfs))
         return failure_new(REASON_NOT_FOUND, 0, "mount -t resctrl resctrl /sys/fs/resctrl",
                            "resctrl is supported, but not mounted");
     return failure_new(
@@ -72,10 +67,9 @@ void report_features(EventReports *reports, const SectionConfig *section, unsign
         if (!(section_features(section) & FEATURE_BIT(feature)))
             continue;
         if (offered != 0 && !(offered & FEATURE_BIT(feature)))
-            event_reports_add_failure(reports, name, defaults,
-                                      failure_new(REASON_UNSUPPORTED, 0,
-                                                  "see 'pmud list' for this machine's events",
-                                                  "this machine does not monitor it"));
+            event_reports_add_failure(
+                reports, name, defaults,
+                failure_new(REASON_UNSUPPORTED, 0, SEE_LIST, "this machine does not monitor it"));
         else if (failure)
             event_reports_add_failure(reports, name,
                                       defaults && section->enabled == ENABLED_AUTO &&
@@ -92,10 +86,9 @@ static int read_cache(CacheReading *reading, const char *group_path, const char 
     for (Feature feature = OCCUPANCY; feature < N_FEATURES; feature++) {
         AUTO_FREE char *text = NULL;
 
-        int r = features & FEATURE_BIT(feature)
-                    ? read_text(AT_FDCWD, &text, "%s/mon_data/%s/%s", group_path, directory,
-                                feature_names[feature])
-                    : -ENOENT;
+        int r = features & FEATURE_BIT(feature) ? read_text(&text, "%s/mon_data/%s/%s", group_path,
+                                                            directory, feature_names[feature])
+                                                : -ENOENT;
         if (r == -ENOENT || r == -ENODEV)
             continue;
         if (r == -ENOMEM || r == -EMFILE || r == -ENFILE || r == -EACCES)
@@ -107,14 +100,10 @@ static int read_cache(CacheReading *reading, const char *group_path, const char 
     return 0;
 }
 
-static int unless_gone(int r) {
-    return r == -ENOENT || r == -ENODEV || r == -ENOTDIR ? 0 : r;
-}
-
 /* With sub-NUMA clusters, a cache's directory is already the sum of those within it. */
 int cache_readings_take(CacheReadings *readings, const char *group_path, unsigned features) {
     AUTO_STRINGS Strings names = {0};
-    int r = unless_gone(list_directory(AT_FDCWD, &names, "%s/mon_data", group_path));
+    int r = unless_gone(list_directory(&names, "%s/mon_data", group_path));
 
     for (size_t i = 0; r >= 0 && i < names.n; i++) {
         const char *digits = startswith(names.items[i], "mon_L3_");
@@ -166,7 +155,7 @@ static int add_group(ResctrlGroups *groups, char *new_path, const char *control,
 
     if (!path || !name)
         return -ENOMEM;
-    if (stat(path, &st) < 0 || !path_exists(AT_FDCWD, "%s/mon_data", path))
+    if (stat(path, &st) < 0 || !path_exists("%s/mon_data", path))
         return 0;
 
     ResctrlGroup *group = APPEND(groups->items, groups->n);
@@ -186,7 +175,7 @@ static int add_control_group(ResctrlGroups *groups, const char *sysfs, const cha
         return r;
 
     const char *path = groups->items[groups->n - 1].path;
-    r = unless_gone(list_directory(AT_FDCWD, &names, "%s/mon_groups", path));
+    r = unless_gone(list_directory(&names, "%s/mon_groups", path));
     for (size_t i = 0; r >= 0 && i < names.n; i++)
         r = add_group(groups, format_text("%s/mon_groups/%s", path, names.items[i]), control, true);
     return r;
@@ -195,7 +184,7 @@ static int add_control_group(ResctrlGroups *groups, const char *sysfs, const cha
 int resctrl_groups_list(ResctrlGroups *groups, const char *sysfs) {
     AUTO_STRINGS Strings names = {0};
 
-    int r = list_directory(AT_FDCWD, &names, RESCTRL_ROOT, sysfs);
+    int r = list_directory(&names, RESCTRL_ROOT, sysfs);
     if (r >= 0)
         r = add_control_group(groups, sysfs, ROOT_GROUP);
     for (size_t i = 0; r >= 0 && i < names.n; i++)

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "base/failure.h"
 #include "config/settings.h"
 #include "metrics/samples.h"
 #include "sampler/events.h"

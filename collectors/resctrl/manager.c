@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#include "collectors/resctrl/manager.h"
-
-#include <errno.h>
+#include "collectors/resctrl/monitor.h"
 
 #include "base/json.h"
-#include "base/timer.h"
-#include "collectors/resctrl/changes.h"
+#include "base/loop.h"
 #include "collectors/resctrl/placing.h"
+#include "collectors/resctrl/visit.h"
 #include "sampler/scheduler.h"
 
 #define SCAN_INTERVAL SECOND
@@ -19,7 +17,6 @@ typedef struct Manager {
     Config *config;
     WorkQueue *queue;
     sd_event_source *timer;
-    Tree tree;
     Placing placing;
 
     Job job;
@@ -39,10 +36,8 @@ static const ResctrlSettings *settings_of(const Monitor *monitor) {
     return monitor->source.settings->own;
 }
 
-static bool is_monitored(const char *name, bool process, void *userdata) {
-    const Monitor *monitor;
-
-    TAILQ_FOREACH(monitor, &((Manager *)userdata)->monitors, link)
+static bool is_monitored(Placing *placing, const char *name, bool process) {
+    TAILQ_EACH(monitor, &CONTAINER_OF(placing, Manager, placing)->monitors, link)
         if (monitor_has_target(monitor, name, process))
             return true;
     return false;
@@ -50,10 +45,9 @@ static bool is_monitored(const char *name, bool process, void *userdata) {
 
 /* The shortest of all sections. */
 static usec_t time_slice(const Manager *manager) {
-    const Monitor *monitor;
     usec_t shortest = 0;
 
-    TAILQ_FOREACH(monitor, &manager->monitors, link)
+    TAILQ_EACH(monitor, &manager->monitors, link)
         if (settings_of(monitor)->rotate != 0 &&
             (shortest == 0 || settings_of(monitor)->rotate < shortest))
             shortest = settings_of(monitor)->rotate;
@@ -62,7 +56,6 @@ static usec_t time_slice(const Manager *manager) {
 
 static void take_scan(Manager *manager, Scan *scan, usec_t now) {
     size_t reserve = 0;
-    Monitor *monitor;
 
     manager->features = scan->features;
     manager->blind = scan->failure;
@@ -71,17 +64,16 @@ static void take_scan(Manager *manager, Scan *scan, usec_t now) {
         return;
     }
 
-    TAILQ_FOREACH(monitor, &manager->monitors, link)
+    TAILQ_EACH(monitor, &manager->monitors, link)
         reserve = MAX(reserve, (size_t)settings_of(monitor)->reserve_rmids);
 
     size_t capacity = scan->n_rmids - MIN(scan->n_rmids, reserve), n_rmids = scan->n_rmids;
-    int r = placing_take_scan(&manager->placing, &manager->tree, scan, is_monitored, manager, now);
+    int r = placing_take_scan(&manager->placing, scan, now);
     manager->blind = r < 0;
     if (r >= 0)
-        tree_decide(&manager->tree, capacity, time_slice(manager), now);
+        tree_decide(&manager->placing.tree, capacity, time_slice(manager), now);
 
-    CLEANUP(failure_unrefp)
-    Failure *failure =
+    AUTO_FAILURE Failure *failure =
         r < 0 ? failure_from_errno(r, "placing threads")
         : capacity == 0
             ? failure_new(REASON_BUSY, 0, "remove other tools' groups, or lower reserve_rmids",
@@ -89,15 +81,14 @@ static void take_scan(Manager *manager, Scan *scan, usec_t now) {
                           reserve)
             : NULL;
     /* A failure of the changes stays until they have been tried again. */
-    if (failure || !placing_has_changes(&manager->placing, &manager->tree))
+    if (failure || !placing_has_changes(&manager->placing))
         failure_set(&manager->failure, failure);
 }
 
 static void take_changes(Manager *manager, const Visit *visit) {
     manager->lockouts = visit->locked_out ? manager->lockouts + 1 : 0;
 
-    CLEANUP(failure_unrefp)
-    Failure *lockout =
+    AUTO_FAILURE Failure *lockout =
         manager->lockouts <= LOCKOUTS_TOLERATED
             ? NULL
             : failure_new(REASON_BUSY, 0, "find it with lslocks; pmud tries again by itself",
@@ -105,7 +96,7 @@ static void take_changes(Manager *manager, const Visit *visit) {
     if (manager->resource.capacity > 0 && (lockout || !visit->locked_out))
         failure_set(&manager->failure, lockout ? lockout : visit->failure);
     if (lockout || visit->failure)
-        placing_mark_strays(&manager->tree, visit);
+        placing_mark_strays(visit);
 }
 
 static void report(const Manager *manager, Monitor *monitor, bool idle) {
@@ -115,7 +106,7 @@ static void report(const Manager *manager, Monitor *monitor, bool idle) {
     bool settles = idle && !manager->scan_due && !source->settled;
 
     if (manager->features != 0)
-        monitor_show_states(monitor, &manager->tree);
+        monitor_show_states(monitor, &manager->placing.tree);
     report_features(&reports, source->settings, manager->features,
                     monitor->has_values ? EVENT_COUNTING : EVENT_IDLE, NULL);
     if (failure)
@@ -140,35 +131,32 @@ static void visit_finished(Job *job) {
     Visit *visit = &manager->visit;
     Interval interval = {visit->read_at - manager->read_at, visit->read_at, time_slice(manager),
                          manager->features, manager->blind || visit->read_error < 0};
-    Monitor *monitor;
 
     manager->read_at = visit->read_at;
     placing_take_readings(visit);
-    TAILQ_FOREACH(monitor, &manager->monitors, link)
-        monitor_sample(monitor, &manager->tree, &interval);
+    TAILQ_EACH(monitor, &manager->monitors, link)
+        monitor_sample(monitor, &manager->placing.tree, &interval);
     if (visit_has_changes(visit))
         take_changes(manager, visit);
-    placing_take_results(&manager->placing, &manager->tree, visit);
+    placing_take_results(&manager->placing, visit);
 
     if (visit->scan.config)
         take_scan(manager, &visit->scan, now_usec());
     visit_done(visit);
     manager->busy = false;
 
-    bool idle = !placing_has_changes(&manager->placing, &manager->tree);
-    TAILQ_FOREACH(monitor, &manager->monitors, link)
+    bool idle = !placing_has_changes(&manager->placing);
+    TAILQ_EACH(monitor, &manager->monitors, link)
         report(manager, monitor, idle);
     carry_on(manager);
     resource_release(&manager->resource, 1);
 }
 
 static int add_workloads(const Manager *manager, Scan *scan) {
-    const Monitor *monitor;
-
     scan->config = manager->visit.config;
-    TAILQ_FOREACH(monitor, &manager->monitors, link)
-        TARGETS_FOREACH(target, monitor->source.targets)
-            WORKLOADS_FOREACH(workload, target) {
+    TAILQ_EACH(monitor, &manager->monitors, link)
+        TAILQ_EACH(target, &monitor->source.targets->targets, link)
+            LIST_EACH(workload, &target->workloads, link) {
                 Workload **slot = APPEND(scan->workloads, scan->n_workloads);
 
                 if (!slot)
@@ -188,12 +176,11 @@ static void submit(Manager *manager, void (*run)(Job *), void (*done)(Job *)) {
 /* Without memory, the timer tries again. */
 static void start_visit(Manager *manager, bool scan) {
     Visit *visit = &manager->visit;
-    Monitor *monitor;
 
     visit->config = config_ref(manager->config);
-    TAILQ_FOREACH(monitor, &manager->monitors, link)
+    TAILQ_EACH(monitor, &manager->monitors, link)
         visit->features |= section_features(monitor->source.settings);
-    if (placing_prepare(&manager->placing, &manager->tree, visit) < 0 ||
+    if (placing_prepare(&manager->placing, visit) < 0 ||
         (scan && add_workloads(manager, &visit->scan) < 0)) {
         visit_done(visit);
         return;
@@ -201,7 +188,7 @@ static void start_visit(Manager *manager, bool scan) {
 
     if (scan)
         manager->scan_due = false;
-    TAILQ_FOREACH(monitor, &manager->monitors, link)
+    TAILQ_EACH(monitor, &manager->monitors, link)
         monitor->being_read = monitor->source.read_state != READ_NONE;
     submit(manager, run_visit, visit_finished);
 }
@@ -224,14 +211,13 @@ static void clearing_finished(Job *job) {
 
 /* The caller has a hold on the manager. */
 static void carry_on(Manager *manager) {
-    const Monitor *monitor;
     bool asked = false;
 
     if (manager->busy)
         return;
     if (TAILQ_EMPTY(&manager->monitors)) {
         placing_done(&manager->placing);
-        tree_done(&manager->tree);
+        tree_done(&manager->placing.tree);
         if (manager->visit.ownership >= 0) {
             manager->visit.config = config_ref(manager->config);
             submit(manager, run_clearing, clearing_finished);
@@ -239,9 +225,9 @@ static void carry_on(Manager *manager) {
         return;
     }
 
-    TAILQ_FOREACH(monitor, &manager->monitors, link)
+    TAILQ_EACH(monitor, &manager->monitors, link)
         asked |= monitor->source.read_state != READ_NONE;
-    bool changes = placing_has_changes(&manager->placing, &manager->tree);
+    bool changes = placing_has_changes(&manager->placing);
     if (changes || asked || manager->scan_due)
         start_visit(manager, manager->scan_due && !changes);
 }
@@ -258,7 +244,7 @@ static int on_timer(sd_event_source *timer, uint64_t due, void *userdata) {
 static json_t *describe_workload(NodePlace place, RmidState state, const Node *lender) {
     return json_pack("{so so so ss so}", "cgroup", json_text(place.cgroup[0] ? place.cgroup : NULL),
                      "process", json_text(place.process), "control_group", json_text(place.control),
-                     "state", rmid_state_name(state), "lender",
+                     "state", rmid_state_names[state], "lender",
                      json_text(lender                   ? lender->place.cgroup
                                : state >= RMID_DRAINING ? ROOT_GROUP
                                                         : NULL));
@@ -274,16 +260,14 @@ static json_t *describe_unused(const Target *target) {
 static void describe(const Resource *resource, json_t **object) {
     const Manager *manager = (const Manager *)resource;
     json_t *list = json_array();
-    const Monitor *monitor;
-    Node *node;
 
-    TAILQ_FOREACH(node, &manager->tree.nodes, link)
+    TAILQ_EACH(node, &manager->placing.tree.nodes, link)
         if (node_state(node) != RMID_UNUSED)
             json_append(
                 &list, describe_workload(node->place, node_state(node),
                                          node_state(node) == RMID_ACTIVE ? NULL : node_host(node)));
-    TAILQ_FOREACH(monitor, &manager->monitors, link)
-        TARGETS_FOREACH(target, monitor->source.targets)
+    TAILQ_EACH(monitor, &manager->monitors, link)
+        TAILQ_EACH(target, &monitor->source.targets->targets, link)
             if (monitored_target_state(target) == RMID_UNUSED)
                 json_append(&list, describe_unused(target));
     json_put(object, "workloads", list);
@@ -303,11 +287,12 @@ static int switch_on(Resource *resource, void *argument) {
     Manager *manager = (Manager *)resource;
 
     TAILQ_INIT(&manager->monitors);
-    tree_init(&manager->tree, resource);
+    manager->placing.is_target = is_monitored;
+    tree_init(&manager->placing.tree, resource);
     resource->capacity = 0;
     manager->visit.ownership = -1;
     manager->read_at = now_usec();
-    manager->queue = work_queue_new(services->workers);
+    manager->queue = work_queue_new();
 
     int r = manager->queue ? timer_new(sd_event_source_get_event(services->timer), on_timer,
                                        manager, &manager->timer)
@@ -356,10 +341,8 @@ static void join(Monitor *monitor) {
 
     if (!monitor->config)
         TAILQ_INSERT_TAIL(&manager->monitors, monitor, link);
-    config_unref(monitor->config);
-    config_unref(manager->config);
-    monitor->config = config_ref(config);
-    manager->config = config_ref(config);
+    config_set(&monitor->config, config);
+    config_set(&manager->config, config);
     monitor->source.settled = false;
     scan_soon(manager);
 }

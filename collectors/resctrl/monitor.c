@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "collectors/resctrl/monitor.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <stdio.h>
-
 #include "targets/cgroups.h"
 
 typedef struct MonitoredTarget {
@@ -90,9 +86,8 @@ static void visit_node(const Monitor *monitor, const char *name, const Node *nod
 
 static void visit_nodes(const Monitor *monitor, const Tree *tree, NodeVisitor visit) {
     char path[PATH_MAX];
-    const Node *node;
 
-    TAILQ_FOREACH(node, &tree->nodes, link) {
+    TAILQ_EACH(node, &tree->nodes, link) {
         if (counts_processes(monitor)) {
             visit_node(monitor, node->place.process, node, true, visit);
             continue;
@@ -216,7 +211,7 @@ void monitor_sample(Monitor *monitor, const Tree *tree, const Interval *machine_
     failure_set(&monitor->failure, monitor->source.targets->failure);
     visit_nodes(monitor, tree, add_node);
 
-    TARGETS_FOREACH(listed, monitor->source.targets) {
+    TAILQ_EACH(listed, &monitor->source.targets->targets, link) {
         MonitoredTarget *target = listed->data;
 
         if (target->foreign && !monitor->failure)
@@ -250,14 +245,14 @@ void monitor_show_states(Monitor *monitor, const Tree *tree) {
                                   .help = "1 for the state that a workload's monitoring ID is in."};
     CLEANUP(sample_list_done) SampleList samples = {0};
 
-    TARGETS_FOREACH(target, monitor->source.targets)
+    TAILQ_EACH(target, &monitor->source.targets->targets, link)
         ((MonitoredTarget *)target->data)->state = RMID_UNUSED;
     visit_nodes(monitor, tree, take_state);
-    TARGETS_FOREACH(target, monitor->source.targets)
+    TAILQ_EACH(target, &monitor->source.targets->targets, link)
         for (RmidState state = RMID_UNUSED; state < N_RMID_STATES; state++)
             sample_list_add(&samples, &metric,
                             LABELS({"section", monitor->source.user.name}, target->labels[0],
-                                   {"state", rmid_state_name(state)}),
+                                   {"state", rmid_state_names[state]}),
                             (Sample){.reading.value = state == monitored_target_state(target)});
 
     int r = sample_table_update(&monitor->states, &samples);

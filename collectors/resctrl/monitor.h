@@ -57,3 +57,10 @@ void monitor_show_states(Monitor *monitor, const Tree *tree);
 
 /* As of the last monitor_show_states(). */
 RmidState monitored_target_state(const Target *target);
+
+/* The source of a [resctrl] section that has targets; in any other it does nothing.
+ *
+ * All such sections share one manager of the machine's RMIDs: a thread can be in only one monitor
+ * group, so their workloads form one tree. Once a second the manager scans the threads, lets the
+ * tree decide, and has a worker make the changes. Its groups go with its last section. */
+extern const SourceOps resctrl_source;

@@ -1,50 +1,39 @@
 /* SPDX-License-Identifier: MIT */
 #include "collectors/resctrl/placing.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <stdio.h>
-
 #include "targets/cgroups.h"
 
-typedef struct Occupier {
-    Tree *tree;
-    TargetTest is_target;
-    void *userdata;
-    bool failed;
-} Occupier;
+static Node *occupy(Placing *placing, NodePlace place, Node *parent) {
+    Node *node = tree_occupy(&placing->tree, place, parent);
 
-static Node *occupy(Occupier *occupier, NodePlace place, Node *parent) {
-    Node *node = tree_occupy(occupier->tree, place, parent);
-
-    occupier->failed |= !node;
+    placing->failed |= !node;
     return node;
 }
 
 /* The node of the deepest target at or above the path, which this changes; or NULL. */
-static Node *occupy_cgroup(Occupier *occupier, const char *control, char *path) {
-    while (!occupier->is_target(path, false, occupier->userdata))
+static Node *occupy_cgroup(Placing *placing, const char *control, char *path) {
+    while (!placing->is_target(placing, path, false))
         if (!cgroup_ascend(path))
             return NULL;
 
-    Node *node = tree_find(occupier->tree, (NodePlace){control, path});
+    Node *node = tree_find(&placing->tree, (NodePlace){control, path});
     if (node && node->has_threads)
         return node;
 
     AUTO_FREE char *own = strdup(path);
-    Node *parent = cgroup_ascend(path) ? occupy_cgroup(occupier, control, path) : NULL;
-    occupier->failed |= !own;
-    return own ? occupy(occupier, (NodePlace){control, own}, parent) : NULL;
+    Node *parent = cgroup_ascend(path) ? occupy_cgroup(placing, control, path) : NULL;
+    placing->failed |= !own;
+    return own ? occupy(placing, (NodePlace){control, own}, parent) : NULL;
 }
 
-static Node *occupy_for(Occupier *occupier, const ScannedThread *thread, const char *control) {
+static Node *occupy_for(Placing *placing, const ScannedThread *thread, const char *control) {
     char path[PATH_MAX];
 
     (void)snprintf(path, sizeof(path), "%s", or_empty(thread->cgroup));
-    Node *node = thread->cgroup ? occupy_cgroup(occupier, control, path) : NULL;
-    if (!thread->process || !occupier->is_target(thread->process, true, occupier->userdata))
+    Node *node = thread->cgroup ? occupy_cgroup(placing, control, path) : NULL;
+    if (!thread->process || !placing->is_target(placing, thread->process, true))
         return node;
-    return occupy(occupier, (NodePlace){control, node ? node->place.cgroup : "", thread->process},
+    return occupy(placing, (NodePlace){control, node ? node->place.cgroup : "", thread->process},
                   node);
 }
 
@@ -55,39 +44,35 @@ static bool has_group(const ResctrlGroups *groups, uint64_t serial) {
     return false;
 }
 
-int placing_take_scan(Placing *placing, Tree *tree, Scan *scan, TargetTest is_target,
-                      void *userdata, usec_t now) {
-    Occupier occupier = {tree, is_target, userdata};
-    Node *node;
-
+int placing_take_scan(Placing *placing, Scan *scan, usec_t now) {
     placing_done(placing);
     placing->groups = TAKE_STRUCT(scan->groups);
     placing->threads = calloc(scan->n_threads + 1, sizeof(PlacedThread));
     if (!placing->threads)
         return -ENOMEM;
     placing->scans++;
-    placing->astray = false;
+    placing->astray = placing->failed = false;
 
     /* A group goes with its control group, or by another's hand. */
-    TAILQ_FOREACH(node, &tree->nodes, link)
+    TAILQ_EACH(node, &placing->tree.nodes, link)
         if (node->serial != 0 && !has_group(&placing->groups, node->serial))
             node_lost_group(node, now);
 
-    TAILQ_FOREACH(node, &tree->nodes, link)
+    TAILQ_EACH(node, &placing->tree.nodes, link)
         node->stray_scans -= node->stray_scans > 0;
-    tree_begin(tree);
+    tree_begin(&placing->tree);
     FOREACH(thread, scan->threads, scan->n_threads) {
         const ResctrlGroup *group = thread->group;
         const char *control = group ? group->control : ROOT_GROUP;
+        Node *node = occupy_for(placing, thread, control);
 
-        node = occupy_for(&occupier, thread, control);
         if (!group || !group->monitor || group->serial != 0)
             placing->threads[placing->n_threads++] =
                 (PlacedThread){thread->tid, control, node, group ? group->serial : 0};
         else if (node)
             node->has_foreign_threads = true;
     }
-    return occupier.failed ? -ENOMEM : 0;
+    return placing->failed ? -ENOMEM : 0;
 }
 
 static uint64_t destination(const PlacedThread *thread) {
@@ -101,10 +86,8 @@ static bool is_due(const Placing *placing, const Node *node) {
 }
 
 /* A new group is visited once even if no thread is to move, for the first reading. */
-bool placing_has_changes(const Placing *placing, const Tree *tree) {
-    const Node *node;
-
-    TAILQ_FOREACH(node, &tree->nodes, link)
+bool placing_has_changes(const Placing *placing) {
+    TAILQ_EACH(node, &placing->tree.nodes, link)
         if (is_due(placing, node) ||
             (node_state(node) == RMID_ACTIVE && !node->measuring && !placing->astray))
             return true;
@@ -138,12 +121,10 @@ static int add_moves(Placing *placing, Visit *visit) {
     return 0;
 }
 
-int placing_prepare(Placing *placing, Tree *tree, Visit *visit) {
+int placing_prepare(Placing *placing, Visit *visit) {
     GroupTask *task;
-    Lease *lease;
-    Node *node;
 
-    TAILQ_FOREACH(node, &tree->nodes, link) {
+    TAILQ_EACH(node, &placing->tree.nodes, link) {
         if (node->serial == 0)
             continue;
         if (!(task = APPEND(visit->existing, visit->n_existing)))
@@ -152,7 +133,7 @@ int placing_prepare(Placing *placing, Tree *tree, Visit *visit) {
         node->tried = task->remove ? placing->scans : node->tried;
     }
 
-    TAILQ_FOREACH(lease, &tree->pool->users, link) {
+    TAILQ_EACH(lease, &placing->tree.pool->users, link) {
         if (!is_due(placing, node_of(lease)))
             continue;
         if (!(task = APPEND(visit->wanted, visit->n_wanted)))
@@ -199,7 +180,7 @@ void placing_take_readings(Visit *visit) {
     }
 }
 
-void placing_take_results(Placing *placing, Tree *tree, const Visit *visit) {
+void placing_take_results(Placing *placing, const Visit *visit) {
     placing->astray |= visit->n_moves > 0 && (visit->locked_out || visit->failure);
 
     FOREACH(task, visit->existing, visit->n_existing) {
@@ -219,10 +200,10 @@ void placing_take_results(Placing *placing, Tree *tree, const Visit *visit) {
             task->node->in_limbo = task->result == -EBUSY;
     for (size_t i = visit->n_wanted; i-- > 0;)
         if (visit->wanted[i].result == -ENOSPC)
-            tree_refuse(tree, visit->wanted[i].node, visit->read_at);
+            tree_refuse(&placing->tree, visit->wanted[i].node, visit->read_at);
 }
 
-void placing_mark_strays(Tree *tree, const Visit *visit) {
+void placing_mark_strays(const Visit *visit) {
     FOREACH(move, visit->moves, visit->n_moves) {
         if (!move->made && move->node)
             move->node->stray_scans = 2;

@@ -13,27 +13,27 @@ typedef struct PlacedThread {
     uint64_t serial; /* of the group that it is in, or was last sent to; 0 for none */
 } PlacedThread;
 
-/* Start from {0}. */
-typedef struct Placing {
+typedef struct Placing Placing;
+struct Placing {
+    /* Whether some section has a target of this name. Set it, and initialize the tree. */
+    bool (*is_target)(Placing *placing, const char *name, bool process);
+    Tree tree;
     ResctrlGroups groups;
     PlacedThread *threads;
     size_t n_threads;
     uint64_t scans, serials;
     bool astray; /* a move of this scan has not been made */
-} Placing;
-
-typedef bool (*TargetTest)(const char *name, bool process, void *userdata);
+    bool failed; /* memory ran out in this scan */
+};
 
 /* Occupies the tree's nodes anew. It takes the scan's groups. */
-int placing_take_scan(Placing *placing, Tree *tree, Scan *scan, TargetTest is_target,
-                      void *userdata, usec_t now);
-bool placing_has_changes(const Placing *placing, const Tree *tree);
+int placing_take_scan(Placing *placing, Scan *scan, usec_t now);
+bool placing_has_changes(const Placing *placing);
 /* Neither the tree nor the placing may change until the visit is over. */
-int placing_prepare(Placing *placing, Tree *tree, Visit *visit);
+int placing_prepare(Placing *placing, Visit *visit);
 /* Gives each node that has a group its fresh readings. */
 void placing_take_readings(Visit *visit);
-void placing_take_results(Placing *placing, Tree *tree, const Visit *visit);
-/* Notes the nodes whose counts the visit's failed moves spoil, until these have been tried again.
- */
-void placing_mark_strays(Tree *tree, const Visit *visit);
+void placing_take_results(Placing *placing, const Visit *visit);
+/* Notes the nodes whose counts the visit's failed moves spoil, until these are tried again. */
+void placing_mark_strays(const Visit *visit);
 void placing_done(Placing *placing);

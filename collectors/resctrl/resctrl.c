@@ -2,10 +2,8 @@
 /* Cache occupancy and memory bandwidth. A section without targets reads the groups that exist, as
  * below; one with targets has groups made for them by resctrl_source. */
 
-#include <errno.h>
-
-#include "collectors/resctrl/changes.h"
-#include "collectors/resctrl/manager.h"
+#include "collectors/resctrl/monitor.h"
+#include "collectors/resctrl/visit.h"
 #include "config/options.h"
 #include "config/spelling.h"
 #include "sampler/check.h"
@@ -59,8 +57,7 @@ static bool manages_groups(const Config *config, const SectionType *type) {
 }
 
 static int discover(Discovery *discovery) {
-    CLEANUP(failure_unrefp)
-    Failure *failure = find_features(discovery->config->sysfs, &(unsigned){0});
+    AUTO_FAILURE Failure *failure = find_features(discovery->config->sysfs, &(unsigned){0});
 
     if (!failure && !manages_groups(discovery->config, discovery->section->type))
         remove_abandoned_groups(discovery->config->sysfs);
@@ -142,7 +139,7 @@ static void read_groups(const Config *config, const SectionConfig *section, Samp
     if (section_has_targets(section))
         return;
 
-    CLEANUP(failure_unrefp) Failure *failure = find_features(config->sysfs, &offered);
+    AUTO_FAILURE Failure *failure = find_features(config->sysfs, &offered);
     int r = failure ? 0 : add_groups(samples, config->sysfs, offered & section_features(section));
     if (r < 0)
         failure = failure_from_errno(r, "reading " RESCTRL_ROOT, config->sysfs);

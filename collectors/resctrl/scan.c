@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "collectors/resctrl/scan.h"
 
-#include <errno.h>
-#include <fcntl.h>
-
 #include "base/file.h"
-#include "base/index.h"
 #include "targets/tasks.h"
 
 #define THREAD_LIST_MAX ((size_t)64 << 20)
@@ -20,7 +16,7 @@ static int add_thread(Scan *scan, ScannedThread thread) {
 
 /* A thread of another PID namespace is listed as 0, or not at all. */
 static int add_listed(Scan *scan, const char *directory, const char *file, ScannedThread thread) {
-    AUTO_CLOSE int fd = open_path(AT_FDCWD, O_RDONLY, "%s/%s", directory, file);
+    AUTO_CLOSE int fd = open_path(O_RDONLY, "%s/%s", directory, file);
     AUTO_BUFFER Buffer text = {0};
 
     int r = fd < 0 ? fd : read_all(fd, THREAD_LIST_MAX, &text);
@@ -30,10 +26,6 @@ static int add_listed(Scan *scan, const char *directory, const char *file, Scann
         if ((thread.tid = (pid_t)strtol(line, NULL, 10)) > 0)
             r = add_thread(scan, thread);
     return r;
-}
-
-static int unless_gone(int r) {
-    return r == -ENOENT || r == -ENODEV || r == -ESRCH ? 0 : r;
 }
 
 typedef struct CgroupWalk {
@@ -111,8 +103,7 @@ static void merge(ScannedThread *thread, const ScannedThread *other) {
 static void merge_threads(Scan *scan) {
     size_t kept = 0;
 
-    if (scan->n_threads > 0)
-        qsort(scan->threads, scan->n_threads, sizeof(ScannedThread), compare_threads);
+    SORT(scan->threads, scan->n_threads, compare_threads);
     for (size_t i = 0; i < scan->n_threads;) {
         ScannedThread thread = scan->threads[i];
 
@@ -127,7 +118,7 @@ static void merge_threads(Scan *scan) {
 static int scan_groups(Scan *scan, const char *sysfs) {
     long long n_rmids = 0;
 
-    int r = read_integer(AT_FDCWD, &n_rmids, RESCTRL_ROOT "/info/L3_MON/num_rmids", sysfs);
+    int r = read_integer(&n_rmids, RESCTRL_ROOT "/info/L3_MON/num_rmids", sysfs);
     if (r >= 0)
         r = resctrl_groups_list(&scan->groups, sysfs);
     FOREACH(group, scan->groups.items, scan->groups.n) {

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "collectors/resctrl/tree.h"
 
-#include "base/buffer.h"
-
 void tree_init(Tree *tree, Resource *pool) {
     *tree = (Tree){pool};
     TAILQ_INIT(&tree->nodes);
@@ -18,16 +16,13 @@ static void node_free(Tree *tree, Node *node) {
 }
 
 void tree_done(Tree *tree) {
-    for (Node *node = TAILQ_FIRST(&tree->nodes), *next; node; node = next) {
-        next = TAILQ_NEXT(node, link);
+    TAILQ_EACH_SAFE(node, &tree->nodes, link) {
         node_free(tree, node);
     }
 }
 
 void tree_begin(Tree *tree) {
-    Node *node;
-
-    TAILQ_FOREACH(node, &tree->nodes, link) {
+    TAILQ_EACH(node, &tree->nodes, link) {
         node->has_threads = node->has_foreign_threads = false;
         node->parent = NULL;
     }
@@ -83,11 +78,10 @@ Node *tree_occupy(Tree *tree, NodePlace place, Node *parent) {
 /* Nothing tells when an RMID is clean, but as many are still dirty as mkdir has refused. */
 static void end_drains(Tree *tree, usec_t now) {
     size_t dirty = 0;
-    Node *node;
 
-    TAILQ_FOREACH(node, &tree->nodes, link)
+    TAILQ_EACH(node, &tree->nodes, link)
         dirty += node->in_limbo && node_needs_group(node);
-    TAILQ_FOREACH(node, &tree->nodes, link)
+    TAILQ_EACH(node, &tree->nodes, link)
         if (node->gave_up_at != 0 && now >= node->gave_up_at + LEAST_DRAIN) {
             if (dirty > 0)
                 dirty--;
@@ -125,11 +119,9 @@ static void rotate(Tree *tree, usec_t time_slice, usec_t now) {
 }
 
 void tree_decide(Tree *tree, size_t capacity, usec_t time_slice, usec_t now) {
-    Node *node;
-
     capacity = now < tree->limit_until ? MIN(capacity, tree->limit) : capacity;
     resource_set_capacity(tree->pool, MIN(capacity, tree->pool->capacity));
-    TAILQ_FOREACH(node, &tree->nodes, link)
+    TAILQ_EACH(node, &tree->nodes, link)
         if (!node->has_threads)
             lease_drop(&node->lease);
     resource_set_capacity(tree->pool, capacity);
@@ -145,11 +137,9 @@ void tree_decide(Tree *tree, size_t capacity, usec_t time_slice, usec_t now) {
     rotate(tree, time_slice, now);
     end_drains(tree, now);
 
-    for (Node *next = TAILQ_FIRST(&tree->nodes); (node = next);) {
-        next = TAILQ_NEXT(node, link);
+    TAILQ_EACH_SAFE(node, &tree->nodes, link)
         if (!node->has_threads && node->serial == 0 && node->gave_up_at == 0)
             node_free(tree, node);
-    }
 }
 
 void node_got_group(Node *node, uint64_t serial, usec_t now) {
@@ -190,11 +180,7 @@ RmidState node_state(const Node *node) {
     return node->gave_up_at != 0 ? RMID_DRAINING : node->has_threads ? RMID_BORROWING : RMID_UNUSED;
 }
 
-const char *rmid_state_name(RmidState state) {
-    static const char *const names[] = {[RMID_UNUSED] = "unused",
+const char *const rmid_state_names[] = {[RMID_UNUSED] = "unused",
                                         [RMID_ACTIVE] = "active",
                                         [RMID_DRAINING] = "draining",
                                         [RMID_BORROWING] = "borrowing"};
-
-    return names[state];
-}

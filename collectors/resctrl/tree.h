@@ -92,4 +92,4 @@ void tree_refuse(Tree *tree, Node *node, usec_t now);
 /* In whose group the node's threads belong: its own, its lender's, or with NULL in none. */
 Node *node_host(Node *node);
 RmidState node_state(const Node *node);
-const char *rmid_state_name(RmidState state);
+extern const char *const rmid_state_names[];

@@ -44,3 +44,7 @@ bool visit_has_changes(const Visit *visit);
 void visit_run(Visit *visit);
 /* Keeps the ownership. */
 void visit_done(Visit *visit);
+
+/* For worker threads. The first is for the owner; the second does nothing if there is one. */
+void remove_own_groups(const char *sysfs);
+void remove_abandoned_groups(const char *sysfs);

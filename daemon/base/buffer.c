@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/buffer.h"
 
-#include <stdio.h>
-
 void buffer_done(Buffer *buffer) {
     free(buffer->data);
     *buffer = (Buffer){0};

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include <stdarg.h>
-#include <string.h>
-
 #include "base/macro.h"
 
 /* A growing string; start from {0}. When memory runs out, `failed` is set and stays set, so a

@@ -1,11 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/failure.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
-
 #define CAUSE_MAX 768
+
+void error_format(Error *error, const char *format, ...) {
+    Error formatted;
+
+    FORMAT_ARGUMENTS(formatted.text, format);
+    *error = formatted;
+}
+
+const char *error_text(const Error *error, int code) {
+    return error->text[0] ? error->text : strerror(-code);
+}
 
 static Failure out_of_memory = {
     .reason = REASON_IO,
@@ -17,11 +24,8 @@ static Failure out_of_memory = {
 
 Failure *failure_new(Reason reason, int error, const char *remedy, const char *cause_format, ...) {
     char cause[CAUSE_MAX];
-    va_list arguments;
 
-    va_start(arguments, cause_format);
-    (void)vsnprintf(cause, sizeof(cause), cause_format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(cause, cause_format);
 
     size_t cause_size = strlen(cause) + 1, remedy_size = strlen(remedy) + 1;
     Failure *failure = malloc(sizeof(Failure) + cause_size + remedy_size);
@@ -42,11 +46,8 @@ Failure *failure_new(Reason reason, int error, const char *remedy, const char *c
 
 Failure *failure_from_errno(int error, const char *subject_format, ...) {
     char subject[CAUSE_MAX];
-    va_list arguments;
 
-    va_start(arguments, subject_format);
-    (void)vsnprintf(subject, sizeof(subject), subject_format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(subject, subject_format);
 
     Reason reason = REASON_IO;
     const char *remedy = "see the kernel's log (dmesg); pmud tries again by itself";
@@ -102,17 +103,9 @@ void failure_set(Failure **slot, Failure *failure) {
     failure_unref(old);
 }
 
-const char *reason_name(Reason reason) {
-    static const char *const names[] = {
-        [REASON_UNSUPPORTED] = "unsupported", [REASON_PERMISSION] = "permission",
-        [REASON_NOT_FOUND] = "not_found",     [REASON_BUSY] = "busy",
-        [REASON_DESCRIPTORS] = "descriptors", [REASON_INVALID] = "invalid",
-        [REASON_NEVER_RAN] = "never_ran",     [REASON_IO] = "io",
-    };
-
-    return names[reason];
-}
-
-const char *errno_name(int error) {
-    return error == 0 ? NULL : strerrorname_np(error);
-}
+const char *const reason_names[] = {
+    [REASON_UNSUPPORTED] = "unsupported", [REASON_PERMISSION] = "permission",
+    [REASON_NOT_FOUND] = "not_found",     [REASON_BUSY] = "busy",
+    [REASON_DESCRIPTORS] = "descriptors", [REASON_INVALID] = "invalid",
+    [REASON_NEVER_RAN] = "never_ran",     [REASON_IO] = "io",
+};

@@ -1,13 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/file.h"
 
-#include <ctype.h>
-#include <limits.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #define KERNEL_FILE_MAX ((size_t)16 << 20)
 
@@ -41,33 +37,33 @@ int write_all(int fd, const void *data, size_t length) {
     return 0;
 }
 
-__attribute__((format(printf, 3, 0))) static int
-open_formatted(int at, int flags, const char *format, va_list arguments) {
+__attribute__((format(printf, 2, 0))) static int open_formatted(int flags, const char *format,
+                                                                va_list arguments) {
     char path[PATH_MAX];
     int length = vsnprintf(path, sizeof(path), format, arguments);
 
     if (length < 0 || (size_t)length >= sizeof(path))
         return -ENAMETOOLONG;
 
-    int fd = openat(at, path, flags | O_CLOEXEC | O_NOCTTY);
+    int fd = open(path, flags | O_CLOEXEC | O_NOCTTY);
     return fd < 0 ? -errno : fd;
 }
 
-#define OPEN_ARGUMENTS(at, flags, format)                        \
-    __extension__({                                              \
-        va_list arguments_;                                      \
-        va_start(arguments_, format);                            \
-        int fd_ = open_formatted(at, flags, format, arguments_); \
-        va_end(arguments_);                                      \
-        fd_;                                                     \
+#define OPEN_ARGUMENTS(flags, format)                        \
+    __extension__({                                          \
+        va_list arguments_;                                  \
+        va_start(arguments_, format);                        \
+        int fd_ = open_formatted(flags, format, arguments_); \
+        va_end(arguments_);                                  \
+        fd_;                                                 \
     })
 
-int open_path(int at, int flags, const char *format, ...) {
-    return OPEN_ARGUMENTS(at, flags, format);
+int open_path(int flags, const char *format, ...) {
+    return OPEN_ARGUMENTS(flags, format);
 }
 
-bool path_exists(int at, const char *format, ...) {
-    AUTO_CLOSE int fd = OPEN_ARGUMENTS(at, O_PATH, format);
+bool path_exists(const char *format, ...) {
+    AUTO_CLOSE int fd = OPEN_ARGUMENTS(O_PATH, format);
 
     return fd >= 0;
 }
@@ -89,14 +85,14 @@ static int text_of(int fd, char **ret) {
     return 0;
 }
 
-int read_text(int at, char **ret, const char *format, ...) {
-    AUTO_CLOSE int fd = OPEN_ARGUMENTS(at, O_RDONLY, format);
+int read_text(char **ret, const char *format, ...) {
+    AUTO_CLOSE int fd = OPEN_ARGUMENTS(O_RDONLY, format);
 
     return text_of(fd, ret);
 }
 
-int read_integer(int at, long long *ret, const char *format, ...) {
-    AUTO_CLOSE int fd = OPEN_ARGUMENTS(at, O_RDONLY, format);
+int read_integer(long long *ret, const char *format, ...) {
+    AUTO_CLOSE int fd = OPEN_ARGUMENTS(O_RDONLY, format);
     AUTO_FREE char *text = NULL;
     char *end;
 
@@ -138,15 +134,15 @@ static int visit_entries(int descriptor, int (*visit)(const struct dirent *entry
 
 int visit_directory(const char *path, int (*visit)(const struct dirent *entry, void *userdata),
                     void *userdata) {
-    return visit_entries(open_path(AT_FDCWD, O_RDONLY | O_DIRECTORY, "%s", path), visit, userdata);
+    return visit_entries(open_path(O_RDONLY | O_DIRECTORY, "%s", path), visit, userdata);
 }
 
 static int add_name(const struct dirent *entry, void *names) {
     return strings_add(names, entry->d_name);
 }
 
-int list_directory(int at, Strings *names, const char *format, ...) {
-    int r = visit_entries(OPEN_ARGUMENTS(at, O_RDONLY | O_DIRECTORY, format), add_name, names);
+int list_directory(Strings *names, const char *format, ...) {
+    int r = visit_entries(OPEN_ARGUMENTS(O_RDONLY | O_DIRECTORY, format), add_name, names);
 
     strings_sort(names);
     return r;

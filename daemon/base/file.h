@@ -2,30 +2,34 @@
 #pragma once
 
 #include <dirent.h>
-#include <fcntl.h>
+#include <sys/stat.h>
 
-#include "base/buffer.h"
 #include "base/text.h"
 
-/* Each path is a printf format, relative to the directory `at` (or AT_FDCWD). */
+/* Each path is a printf format. */
 
 /* Reads to the end of the file and appends to `out`. Returns -EFBIG beyond `limit` bytes. */
 int read_all(int fd, size_t limit, Buffer *out);
 int write_all(int fd, const void *data, size_t length);
 
 /* Returns a descriptor, opened with O_CLOEXEC, or a negative errno. */
-int open_path(int at, int flags, const char *format, ...) PRINTF(3);
-bool path_exists(int at, const char *format, ...) PRINTF(2);
+int open_path(int flags, const char *format, ...) PRINTF(2);
+bool path_exists(const char *format, ...) PRINTF(1);
+
+/* Makes 0 of the errors that say that a file, its device or its process is not there any more. */
+static inline int unless_gone(int r) {
+    return r == -ENOENT || r == -ENOTDIR || r == -ENODEV || r == -ESRCH ? 0 : r;
+}
 
 /* Reads a sysfs or procfs file and cuts off trailing white space. The caller frees the text. */
-int read_text(int at, char **ret, const char *format, ...) PRINTF(3);
-int read_integer(int at, long long *ret, const char *format, ...) PRINTF(3);
+int read_text(char **ret, const char *format, ...) PRINTF(2);
+int read_integer(long long *ret, const char *format, ...) PRINTF(2);
 
 /* Calls the visitor for each entry but "." and "..", until it returns a negative errno. */
 int visit_directory(const char *path, int (*visit)(const struct dirent *entry, void *userdata),
                     void *userdata);
 /* Adds the names in a directory, except "." and "..", and sorts the result. */
-int list_directory(int at, Strings *names, const char *format, ...) PRINTF(3);
+int list_directory(Strings *names, const char *format, ...) PRINTF(2);
 
 /* Returns 1 if some process has the file open for writing, else 0; NFS may give 1 wrongly. Fails
  * unless the caller owns the file or has CAP_LEASE. */

@@ -2,7 +2,6 @@
 #include "base/index.h"
 
 #include <search.h>
-#include <string.h>
 
 typedef struct Walk {
     void (*visit)(IndexKey *key, void *userdata);
@@ -51,7 +50,11 @@ void index_walk(const Index *index, void (*visit)(IndexKey *key, void *userdata)
 static void keep_object(void *key) {
 }
 
-void index_done(Index *index) {
-    tdestroy(index->root, keep_object);
+void index_free_all(Index *index, void (*free_object)(void *key)) {
+    tdestroy(index->root, free_object);
     *index = (Index){.compare = index->compare};
+}
+
+void index_done(Index *index) {
+    index_free_all(index, keep_object);
 }

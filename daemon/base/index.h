@@ -34,3 +34,5 @@ void index_walk(const Index *index, void (*visit)(IndexKey *key, void *userdata)
 
 /* Forgets all objects without looking at them. */
 void index_done(Index *index);
+/* The same, but frees each. */
+void index_free_all(Index *index, void (*free_object)(void *key));

@@ -12,9 +12,8 @@ json_t *json_text(const char *text) {
     return json_string(buffer_text(&valid));
 }
 
-JsonList json_list_begin(Buffer *out, const char *name) {
+void json_list_begin(Buffer *out, const char *name) {
     buffer_printf(out, "{\"%s\": [", name);
-    return (JsonList){out};
 }
 
 static int add_chunk(const char *chunk, size_t size, void *userdata) {
@@ -28,15 +27,16 @@ void json_write(json_t *value, Buffer *out) {
     json_decref(value);
 }
 
-void json_list_add(JsonList *list, json_t *element) {
-    buffer_puts(list->out, list->has_elements ? ",\n" : "\n");
-    list->has_elements = true;
-    json_write(element, list->out);
+void json_list_add(Buffer *out, json_t *element) {
+    bool is_first = out->failed || out->data[out->length - 1] == '[';
+
+    buffer_puts(out, is_first ? "\n" : ",\n");
+    json_write(element, out);
 }
 
-int json_list_end(JsonList *list) {
-    buffer_puts(list->out, "\n]}\n");
-    return list->out->failed ? -ENOMEM : 0;
+int json_list_end(Buffer *out) {
+    buffer_puts(out, "\n]}\n");
+    return out->failed ? -ENOMEM : 0;
 }
 
 void json_append(json_t **array, json_t *element) {

@@ -13,15 +13,10 @@ json_t *json_text(const char *text);
 void json_write(json_t *value, Buffer *out);
 
 /* Writes {"NAME": [...]} an element at a time, so that a long list is never one tree. */
-typedef struct JsonList {
-    Buffer *out;
-    bool has_elements;
-} JsonList;
-
-JsonList json_list_begin(Buffer *out, const char *name);
+void json_list_begin(Buffer *out, const char *name);
 /* Writes the element and frees it, like json_write(). */
-void json_list_add(JsonList *list, json_t *element);
-int json_list_end(JsonList *list);
+void json_list_add(Buffer *out, json_t *element);
+int json_list_end(Buffer *out);
 
 /* These take ownership of the new value. On failure they free the container and set it to NULL, so
  * that a later json_pack() fails and the caller need check only that. */

@@ -2,9 +2,7 @@
 #include "base/library.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <pthread.h>
-#include <string.h>
 
 static void *find_functions(const char *file, const char *const *names, char *functions) {
     void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);

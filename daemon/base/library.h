@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "base/macro.h"
+
 /* Libraries that only one process needs, or only some configurations, are loaded on demand: each
  * one costs memory on every host, used or not.
  *

@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/log.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <sys/stat.h>
-#include <unistd.h>
 #define SD_JOURNAL_SUPPRESS_LOCATION
 #include <systemd/sd-journal.h>
 
@@ -94,13 +91,10 @@ static int send_to_journal(int level, const LogField *fields, const char *messag
 void log_fields(int level, const LogField *fields, const char *format, ...) {
     char raw[MESSAGE_MAX], message[MESSAGE_MAX];
     int saved = errno;
-    va_list arguments;
 
     if (level > threshold)
         return;
-    va_start(arguments, format);
-    (void)vsnprintf(raw, sizeof(raw), format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(raw, format);
     make_printable(raw, message, sizeof(message));
 
     if (!use_journal || send_to_journal(level, fields, message) < 0) {
@@ -114,11 +108,8 @@ void log_fields(int level, const LogField *fields, const char *format, ...) {
 
 int log_errno(int code, const char *format, ...) {
     char message[MESSAGE_MAX];
-    va_list arguments;
 
-    va_start(arguments, format);
-    (void)vsnprintf(message, sizeof(message), format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(message, format);
     log_error("%s: %s", message, strerror(-code));
     return code;
 }

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/macro.h"
 
-#include <string.h>
-#include <unistd.h>
-
 void closep(int *fd) {
     int saved = errno;
 

@@ -1,11 +1,21 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+/* What every file needs: the basics of the C library, and a few macros. */
+
+#include <assert.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+#include <unistd.h>
 
 #define PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define ELEMENTSOF(array) (sizeof(array) / sizeof((array)[0]))
@@ -18,6 +28,32 @@
 #define FOREACH(element, array, n) \
     for (__typeof__((array)[0]) *element = (array); element && element < (array) + (n); element++)
 
+/* These declare the element. A SAFE one lets its body remove or free that one, but no other. */
+#define LIST_EACH(element, head, link)                                       \
+    for (__typeof__(*LIST_FIRST(head)) *element = LIST_FIRST(head); element; \
+         element = LIST_NEXT(element, link))
+#define TAILQ_EACH(element, head, link)                                        \
+    for (__typeof__(*TAILQ_FIRST(head)) *element = TAILQ_FIRST(head); element; \
+         element = TAILQ_NEXT(element, link))
+#define LIST_EACH_SAFE(element, head, link)                                          \
+    for (__typeof__(*LIST_FIRST(head)) *element = LIST_FIRST(head), *element##_next; \
+         element && (element##_next = LIST_NEXT(element, link), true); element = element##_next)
+#define TAILQ_EACH_SAFE(element, head, link)                                           \
+    for (__typeof__(*TAILQ_FIRST(head)) *element = TAILQ_FIRST(head), *element##_next; \
+         element && (element##_next = TAILQ_NEXT(element, link), true); element = element##_next)
+
+/* In a function that takes a printf format and its arguments: writes them to a char array. */
+#define FORMAT_ARGUMENTS(array, format)                            \
+    do {                                                           \
+        va_list arguments_;                                        \
+        va_start(arguments_, format);                              \
+        (void)vsnprintf(array, sizeof(array), format, arguments_); \
+        va_end(arguments_);                                        \
+    } while (0)
+
+/* qsort() takes no NULL, which an empty array may be. */
+#define SORT(array, n, compare) ((n) > 1 ? qsort(array, n, sizeof(*(array)), compare) : (void)0)
+
 #define CLEANUP(function) __attribute__((cleanup(function)))
 #define AUTO_FREE CLEANUP(freep)
 #define AUTO_CLOSE CLEANUP(closep)
@@ -28,6 +64,23 @@
         if (*pointer)                                \
             (void)function(*pointer);                \
     }
+
+/* Defines NAME_ref() and NAME_unref() for a struct with `references`. Both take NULL. */
+#define DEFINE_REFERENCES(type, name, free_function) \
+    type *name##_ref(type *object) {                 \
+        if (object)                                  \
+            object->references++;                    \
+        return object;                               \
+    }                                                \
+    void name##_unref(type *object) {                \
+        assert(!object || object->references > 0);   \
+        if (object && --object->references == 0)     \
+            free_function(object);                   \
+    }
+#define DECLARE_REFERENCES(type, name) \
+    type *name##_ref(type *object);    \
+    void name##_unref(type *object);   \
+    DEFINE_CLEANUP(type, name##_unref)
 
 /* Hand ownership on: yield the value, and leave nothing for the variable's cleanup. */
 #define TAKE_AND_LEAVE(variable, empty)           \

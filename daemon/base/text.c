@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/text.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 
 #include "base/buffer.h"
@@ -128,8 +127,7 @@ static int compare_versions(const void *a, const void *b) {
 }
 
 void strings_sort(Strings *strings) {
-    if (strings->n > 1)
-        qsort(strings->items, strings->n, sizeof(char *), compare_versions);
+    SORT(strings->items, strings->n, compare_versions);
 }
 
 void strings_done(Strings *strings) {

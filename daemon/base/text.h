@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include <string.h>
+#include <ctype.h>
+#include <strings.h>
 
 #include "base/buffer.h"
 

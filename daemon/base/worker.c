@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/worker.h"
 
-#include <assert.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
 
@@ -9,23 +8,18 @@
 
 typedef TAILQ_HEAD(JobList, Job) JobList;
 
-struct Workers {
-    JobList finished;
-    size_t pending;
-    int wakeup;
-    sd_event_source *source;
-};
-
 struct WorkQueue {
-    Workers *workers;
     JobList jobs;
     bool draining;
     bool released;
 };
 
-/* Guards Workers.finished, every WorkQueue and Job.cancelled. Static, since a thread may still be
- * unlocking it when the loop has seen the last job and frees the rest. */
+/* Guards `finished`, every WorkQueue and Job.cancelled. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static JobList finished = TAILQ_HEAD_INITIALIZER(finished);
+static size_t pending;
+static int wakeup = -1;
+static sd_event_source *wakeup_source;
 
 static _Thread_local bool running_a_job;
 
@@ -46,7 +40,7 @@ static void *drain(void *userdata) {
 
     pthread_mutex_lock(&lock);
     for (Job *job; (job = pop(&queue->jobs));) {
-        bool wanted = !job->cancelled;
+        bool wanted = job->run && !job->cancelled;
 
         pthread_mutex_unlock(&lock);
         running_a_job = true;
@@ -54,8 +48,8 @@ static void *drain(void *userdata) {
             job->run(job);
         running_a_job = false;
         pthread_mutex_lock(&lock);
-        TAILQ_INSERT_TAIL(&queue->workers->finished, job, link);
-        (void)eventfd_write(queue->workers->wakeup, 1);
+        TAILQ_INSERT_TAIL(&finished, job, link);
+        (void)eventfd_write(wakeup, 1);
     }
     queue->draining = false;
     if (queue->released)
@@ -65,61 +59,46 @@ static void *drain(void *userdata) {
 }
 
 static int on_finished(sd_event_source *source, int fd, uint32_t events, void *userdata) {
-    Workers *workers = userdata;
-    JobList finished = TAILQ_HEAD_INITIALIZER(finished);
+    JobList jobs = TAILQ_HEAD_INITIALIZER(jobs);
 
     (void)eventfd_read(fd, &(eventfd_t){0});
     pthread_mutex_lock(&lock);
-    TAILQ_CONCAT(&finished, &workers->finished, link);
+    TAILQ_CONCAT(&jobs, &finished, link);
     pthread_mutex_unlock(&lock);
 
-    for (Job *job; (job = pop(&finished));) {
-        workers->pending--;
-        if (job->cancelled)
-            job->discard(job);
-        else
+    for (Job *job; (job = pop(&jobs));) {
+        void (*release)(Job *) = job->release; /* without it, `done` may free the job */
+
+        pending--;
+        if (job->done && !job->cancelled)
             job->done(job);
+        if (release)
+            release(job);
     }
     return 0;
 }
 
-int workers_new(sd_event *loop, Workers **ret) {
-    AUTO_FREE Workers *workers = calloc(1, sizeof(Workers));
-    if (!workers)
-        return -ENOMEM;
-
-    AUTO_CLOSE int wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (wakeup < 0)
-        return -errno;
-
-    int r = sd_event_add_io(loop, &workers->source, wakeup, EPOLLIN, on_finished, workers);
-    if (r < 0)
-        return r;
-    TAILQ_INIT(&workers->finished);
-    workers->wakeup = TAKE_FD(wakeup);
-    *ret = TAKE_PTR(workers);
-    return 0;
+int workers_init(sd_event *loop) {
+    wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    return wakeup < 0 ? -errno
+                      : sd_event_add_io(loop, &wakeup_source, wakeup, EPOLLIN, on_finished, NULL);
 }
 
-void workers_free(Workers *workers) {
-    if (!workers)
-        return;
-    sd_event_source_unref(workers->source);
-    closep(&workers->wakeup);
-    free(workers);
+void workers_done(void) {
+    assert(pending == 0);
+    wakeup_source = sd_event_source_unref(wakeup_source);
+    closep(&wakeup);
 }
 
-size_t workers_pending(const Workers *workers) {
-    return workers->pending;
+size_t workers_pending(void) {
+    return pending;
 }
 
-WorkQueue *work_queue_new(Workers *workers) {
+WorkQueue *work_queue_new(void) {
     WorkQueue *queue = calloc(1, sizeof(WorkQueue));
 
-    if (queue) {
-        queue->workers = workers;
+    if (queue)
         TAILQ_INIT(&queue->jobs);
-    }
     return queue;
 }
 
@@ -149,7 +128,7 @@ static bool start_thread(WorkQueue *queue) {
 
 void work_queue_submit(WorkQueue *queue, Job *job) {
     assert(!in_job());
-    queue->workers->pending++;
+    pending++;
     pthread_mutex_lock(&lock);
     TAILQ_INSERT_TAIL(&queue->jobs, job, link);
     bool has_thread = queue->draining;
@@ -161,7 +140,7 @@ void work_queue_submit(WorkQueue *queue, Job *job) {
 }
 
 void job_cancel(Job *job) {
-    assert(!in_job() && job->discard);
+    assert(!in_job() && job->release);
     pthread_mutex_lock(&lock);
     job->cancelled = true;
     pthread_mutex_unlock(&lock);

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include <sys/queue.h>
 #include <systemd/sd-event.h>
 
 #include "base/macro.h"
@@ -10,16 +9,15 @@
  * order, on a thread that exists only while there are any; queues do not wait for each other.
  * All functions are for the loop's thread. */
 
-typedef struct Workers Workers;
 typedef struct WorkQueue WorkQueue;
 
 /* Embedded in a struct that holds everything that `run` touches, since its sender may be gone by
- * then. A job ends with exactly one call of `done` or of `discard`, which owns it from then on. */
+ * then. Each function is optional. */
 typedef struct Job Job;
 struct Job {
     void (*run)(Job *job);     /* on the queue's thread */
-    void (*done)(Job *job);    /* afterwards, on the loop's */
-    void (*discard)(Job *job); /* in place of `done`, if the job was cancelled */
+    void (*done)(Job *job);    /* afterwards, on the loop's, unless the job was cancelled */
+    void (*release)(Job *job); /* last of all, in either case; a job needs it to be cancelled */
     bool cancelled;
     TAILQ_ENTRY(Job) link;
 };
@@ -27,15 +25,16 @@ struct Job {
 /* Whether the caller is inside some job's `run`. */
 bool in_job(void);
 
-int workers_new(sd_event *loop, Workers **ret);
+/* Once for the process, before the first job. */
+int workers_init(sd_event *loop);
 /* Only when no job is left. */
-void workers_free(Workers *workers);
+void workers_done(void);
 
-/* Jobs whose `done` has not been called yet. */
-size_t workers_pending(const Workers *workers);
+/* Jobs that have been submitted, and have not ended. */
+size_t workers_pending(void);
 
 /* NULL when memory runs out. */
-WorkQueue *work_queue_new(Workers *workers);
+WorkQueue *work_queue_new(void);
 /* Jobs already in it still run. Takes NULL. */
 void work_queue_release(WorkQueue *queue);
 
@@ -47,6 +46,5 @@ void work_queue_submit(WorkQueue *queue, Job *job);
  * keeps what it needs alive instead. */
 void job_cancel(Job *job);
 
-/* The same for a pointer, which may be NULL, to a struct with a member `job`. Clears the pointer.
- */
+/* The same for a pointer, which may be NULL and is cleared, to a struct with a member `job`. */
 #define CANCEL_JOB(pointer) ((pointer) ? job_cancel(&TAKE_PTR(pointer)->job) : (void)0)

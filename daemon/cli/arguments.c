@@ -1,12 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "cli/arguments.h"
+#include "cli/commands.h"
 
 #include <getopt.h>
-#include <limits.h>
-#include <stdio.h>
 
-#include "base/log.h"
-#include "cli/commands.h"
 #include "config/address.h"
 #include "config/spelling.h"
 
@@ -53,16 +49,7 @@ static int print_help(void) {
     return print_buffer(&text);
 }
 
-PRINTF(1) static int usage_error(const char *format, ...) {
-    char message[512];
-    va_list arguments;
-
-    va_start(arguments, format);
-    (void)vsnprintf(message, sizeof(message), format, arguments);
-    va_end(arguments);
-    log_error("%s (see 'pmud --help')", message);
-    return EXIT_USAGE;
-}
+#define usage_error(format, ...) (log_error(format " (see 'pmud --help')", __VA_ARGS__), EXIT_USAGE)
 
 static int take_option(int option, const char *written, Invocation *invocation, Strings *listen) {
     Error error = {0};
@@ -111,9 +98,9 @@ static int dispatch(Invocation *invocation, int n_words, char **words) {
         if (n_arguments < command->min_arguments)
             return usage_error("the usage is: pmud %s %s", command->name, command->synopsis);
         if (invocation->json && !command->takes_json)
-            return usage_error("--json does not apply here");
+            return usage_error("%s does not apply here", "--json");
         if (invocation->file.listen->n > 0 && !command->takes_listen)
-            return usage_error("--listen does not apply here");
+            return usage_error("%s does not apply here", "--listen");
         invocation->arguments = arguments;
         return command->run(invocation);
     }

@@ -3,8 +3,6 @@
 
 #include <poll.h>
 
-#include "base/file.h"
-#include "base/log.h"
 #include "config/address.h"
 #include "ipc/channel.h"
 #include "service/control.h"

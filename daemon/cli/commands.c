@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/commands.h"
 
-#include <unistd.h>
-
-#include "base/file.h"
-#include "base/log.h"
+#include "cli/call.h"
+#include "config/secrets.h"
 #include "sampler/check.h"
+#include "service/control.h"
+#include "service/daemon.h"
 
 Config *invocation_config(const Invocation *invocation) {
     Config *config = NULL;
@@ -30,4 +30,34 @@ int print_buffer(const Buffer *text) {
     if (r < 0)
         log_errno(r, "Cannot write the output");
     return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int command_run(const Invocation *invocation) {
+    return daemon_run(&invocation->file, invocation->collectors) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int command_reload(const Invocation *invocation) {
+    Error error = {0};
+    AUTO_CLOSE int fd = call_connect(invocation, &error);
+
+    int r = fd < 0 ? fd : call_command(fd, CONTROL_RELOAD, NULL, &error);
+    return exit_status(r, &error);
+}
+
+int command_check(const Invocation *invocation) {
+    CLEANUP(config_unrefp) Config *config = invocation_config(invocation);
+    AUTO_BUFFER Buffer text = {0};
+
+    if (!config)
+        return EXIT_FAILURE;
+    /* An unreadable secret is only a warning: the daemon may have privileges that we lack. */
+    Error error = {0};
+    int r = secrets_load(config, &error);
+    if (r == -EINVAL)
+        return exit_status(r, &error);
+    if (r < 0)
+        log_warning("%s. The daemon does not start unless it can read this.", error.text);
+
+    config_print(config, &text);
+    return print_buffer(&text);
 }

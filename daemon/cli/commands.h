@@ -30,3 +30,6 @@ Config *invocation_config(const Invocation *invocation);
 int exit_status(int r, const Error *error);
 /* Writes the buffer to standard output, and returns the exit status. */
 int print_buffer(const Buffer *text);
+
+/* Reads the command line and runs what it asks for. Returns the exit status. */
+int run_command_line(int argc, char **argv, const Collector *const *collectors);

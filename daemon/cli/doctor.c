@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include <errno.h>
-#include <stdio.h>
 
-#include "base/log.h"
 #include "cli/call.h"
 #include "cli/report.h"
 #include "cli/trial.h"
@@ -15,11 +12,8 @@
 #define TIMEOUT (8 * SECOND)
 
 static bool is_undecided(const Sampler *sampler) {
-    const EventStatus *status;
-    const Section *section;
-
-    TAILQ_FOREACH(section, &sampler->sections, link)
-        TAILQ_FOREACH(status, &section->events.list, link)
+    TAILQ_EACH(section, &sampler->sections, link)
+        TAILQ_EACH(status, &section->events.list, link)
             if (status->state == EVENT_STARTING)
                 return true;
     return false;
@@ -32,9 +26,9 @@ static int examine(Config *config, const Collector *const *collectors, json_t **
         section->interval = TRIAL_INTERVAL;
     int r = trial_run(&trial, config, collectors);
     for (usec_t end = now_usec() + TIMEOUT;
-         r >= 0 && is_undecided(trial.sampler) && now_usec() < end;)
+         r >= 0 && is_undecided(&trial.sampler) && now_usec() < end;)
         r = trial_step(&trial, SECOND);
-    if (r >= 0 && !(*ret = describe_status(trial.sampler)))
+    if (r >= 0 && !(*ret = describe_status(&trial.sampler)))
         r = -ENOMEM;
     return r;
 }
@@ -47,8 +41,8 @@ static bool lacks_hardware(const json_t *section) {
     const json_t *event;
 
     JSON_FOREACH(event, section, "events")
-    if (streq(text_at(event, "reason"), "busy") || streq(text_at(event, "reason"), "never_ran"))
-        return true;
+        if (streq(text_at(event, "reason"), "busy") || streq(text_at(event, "reason"), "never_ran"))
+            return true;
     return false;
 }
 
@@ -66,11 +60,10 @@ static void defer_to_daemon(json_t *report, int daemon) {
             continue;
         }
         JSON_FOREACH(running, status, "sections")
-        if (streq(text_at(running, "section"), text_at(tried, "section")) &&
-            json_object_update(tried, running) == 0)
-            add_note(
-                tried,
-                "The hardware was not free for a trial, so this is what the running pmud reports");
+            if (streq(text_at(running, "section"), text_at(tried, "section")) &&
+                json_object_update(tried, running) == 0)
+                add_note(tried, "The hardware was not free for a trial, so this is what the "
+                                "running pmud reports");
     }
 }
 
@@ -83,8 +76,8 @@ static void explain_coverage(json_t *report, const char *procfs, bool beside_dae
         double least = 1;
 
         JSON_FOREACH(metric, section, "metrics")
-        if (json_is_number(json_object_get(metric, "coverage")))
-            least = MIN(least, json_number_value(json_object_get(metric, "coverage")));
+            if (json_is_number(json_object_get(metric, "coverage")))
+                least = MIN(least, json_number_value(json_object_get(metric, "coverage")));
         if (least >= 0.9)
             continue;
 
@@ -109,8 +102,9 @@ static bool has_failed(const json_t *report) {
     const json_t *section;
 
     JSON_FOREACH(section, report, "sections")
-    if (streq(text_at(section, "state"), "failed") || streq(text_at(section, "state"), "degraded"))
-        return true;
+        if (streq(text_at(section, "state"), "failed") ||
+            streq(text_at(section, "state"), "degraded"))
+            return true;
     return false;
 }
 
@@ -133,7 +127,6 @@ static void show_findings(Screen *screen, const json_t *report) {
         screen_write(screen, 0, RED, "Some events fail.");
     else
         screen_write(screen, 0, GREEN, "No event fails.");
-
     screen_end_line(screen);
 }
 

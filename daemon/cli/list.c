@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include <stdio.h>
 
-#include "base/log.h"
 #include "cli/commands.h"
 
 /* A pattern may match the event, or the NAME of PMU/NAME/. */

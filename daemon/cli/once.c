@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: MIT */
-#include "base/log.h"
 #include "cli/commands.h"
 #include "cli/trial.h"
 #include "web/render/counters.h"
@@ -39,7 +38,7 @@ int command_once(const Invocation *invocation) {
         return EXIT_FAILURE;
     int r = trial_run(&trial, config, invocation->collectors);
     if (r >= 0)
-        r = take_view(trial.sampler, &view);
+        r = take_view(&trial.sampler, &view);
     if (r < 0) {
         log_errno(r, "Cannot sample");
         return EXIT_FAILURE;

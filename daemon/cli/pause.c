@@ -2,10 +2,8 @@
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include "base/log.h"
-#include "base/signals.h"
+#include "base/loop.h"
 #include "cli/call.h"
 #include "service/control.h"
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/report.h"
 
-#include "base/duration.h"
 #include "cli/commands.h"
 
 #define STATE_COLUMN 2
@@ -72,7 +71,7 @@ void show_notes(Screen *screen, const json_t *section) {
     const json_t *note;
 
     JSON_FOREACH(note, section, "notes")
-    show_field(screen, "note", or_empty(json_string_value(note)), "");
+        show_field(screen, "note", or_empty(json_string_value(note)), "");
 }
 
 int print_report(const json_t *report, bool as_json,

@@ -2,8 +2,6 @@
 #include "cli/screen.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <unistd.h>
 
 #include "base/text.h"
 

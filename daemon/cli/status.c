@@ -70,7 +70,7 @@ static void show_status(Screen *screen, const json_t *report) {
     JSON_FOREACH(section, report, "sections") {
         show_section_head(screen, section);
         JSON_FOREACH(element, section, "metrics")
-        show_metric(screen, element);
+            show_metric(screen, element);
         show_events(screen, section, is_worth_telling);
         show_notes(screen, section);
     }
@@ -78,7 +78,7 @@ static void show_status(Screen *screen, const json_t *report) {
     screen_write(screen, 0, BOLD, "Resources");
     screen_end_line(screen);
     JSON_FOREACH(element, report, "resources")
-    show_resource(screen, element);
+        show_resource(screen, element);
 }
 
 int command_status(const Invocation *invocation) {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/trial.h"
 
-#include "base/signals.h"
+#include "base/loop.h"
 
 static const int stop_signals[] = {SIGHUP, SIGINT, SIGTERM, 0};
 
@@ -21,10 +21,10 @@ int trial_run(Trial *trial, Config *config, const Collector *const *collectors) 
     if (r >= 0)
         r = handle_signals(trial->loop, stop_signals, on_signal, trial);
     if (r >= 0)
-        r = sampler_new(trial->loop, collectors, (SamplerHooks){0}, &trial->sampler);
+        r = sampler_init(&trial->sampler, trial->loop, collectors);
     if (r >= 0)
-        r = sampler_configure(trial->sampler, config);
-    while (r >= 0 && !sampler_has_rates(trial->sampler))
+        r = sampler_configure(&trial->sampler, config);
+    while (r >= 0 && !sampler_has_rates(&trial->sampler))
         r = trial_step(trial, NEVER);
     return r;
 }
@@ -32,12 +32,10 @@ int trial_run(Trial *trial, Config *config, const Collector *const *collectors) 
 void trial_done(Trial *trial) {
     sigset_t blocked = signal_set(stop_signals);
 
-    if (trial->sampler) {
-        sampler_stop(trial->sampler);
-        while (sampler_is_closing(trial->sampler) && sd_event_run(trial->loop, SECOND) > 0)
-            continue;
-        sampler_free(trial->sampler);
-    }
+    sampler_stop(&trial->sampler);
+    while (workers_pending() > 0 && sd_event_run(trial->loop, SECOND) > 0)
+        continue;
+    sampler_done(&trial->sampler);
     sd_event_unref(trial->loop);
     (void)sigprocmask(SIG_UNBLOCK, &blocked, NULL);
     if (trial->signal != 0)

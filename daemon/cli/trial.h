@@ -6,7 +6,7 @@
 /* A sampler that runs for a moment inside a subcommand. Start from {0}. */
 typedef struct Trial {
     sd_event *loop;
-    Sampler *sampler;
+    Sampler sampler;
     int signal; /* the signal that interrupted it, or 0 */
 } Trial;
 

@@ -8,6 +8,5 @@ libpmud_a_SOURCES += \
 	%D%/settings.c %D%/settings.h \
 	%D%/spelling.c %D%/spelling.h \
 	%D%/tls.c %D%/tls.h \
-	%D%/users.c %D%/users.h \
 	%D%/values.c %D%/values.h \
 	%D%/watch.c %D%/watch.h

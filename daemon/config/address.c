@@ -5,7 +5,6 @@
 #include <netdb.h>
 #include <sys/stat.h>
 #include <sys/un.h>
-#include <unistd.h>
 
 #include "base/text.h"
 

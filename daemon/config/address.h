@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 
 #include "base/buffer.h"
-#include "base/error.h"
+#include "base/failure.h"
 
 #define LISTENERS_MAX 16
 

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "config/lines.h"
 
-#include <ctype.h>
-
 /* What word processors and web pages put in the place of ASCII. */
 static const struct {
     const char *first, *last;

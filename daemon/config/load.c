@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "config/load.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "base/file.h"
 #include "config/options.h"
 #include "config/parse.h"
@@ -12,8 +9,7 @@
 #define READ_ATTEMPTS 50
 #define READ_PAUSE (10 * MSEC)
 
-/* Waits a moment if the file is just being rewritten in place, since it is empty or cut short then.
- */
+/* Waits a moment if the file is being rewritten in place, since it is cut short then. */
 static int read_whole(int fd, size_t limit, Buffer *text) {
     struct stat st;
 
@@ -40,7 +36,7 @@ static bool is_of_type(const char *path, int flags, mode_t type) {
 
 static int load_file(Config *config, const SectionType *const *types, const char *path,
                      size_t *budget, Error *error) {
-    AUTO_CLOSE int fd = open_path(AT_FDCWD, O_RDONLY, "%s", path);
+    AUTO_CLOSE int fd = open_path(O_RDONLY, "%s", path);
     AUTO_BUFFER Buffer text = {0};
 
     int r = fd < 0 ? fd : read_whole(fd, *budget, &text);
@@ -73,11 +69,10 @@ int config_list_drop_ins(const char *path, Strings *paths) {
     size_t n = 0;
 
     /* A link that leads nowhere is not the same as no settings. */
-    int r = directory ? list_directory(AT_FDCWD, &names, "%s", directory) : -ENOMEM;
+    int r = directory ? list_directory(&names, "%s", directory) : -ENOMEM;
     if (r < 0)
         return r == -ENOENT && !is_of_type(directory, AT_SYMLINK_NOFOLLOW, S_IFLNK) ? 0 : r;
-    if (names.n > 1)
-        qsort(names.items, names.n, sizeof(char *), compare_texts);
+    SORT(names.items, names.n, compare_texts);
     FOREACH(name, names.items, names.n) {
         if ((n += config_is_drop_in(*name)) > DROP_INS_MAX)
             return -E2BIG;

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "base/buffer.h"
 #include "config/settings.h"
 
 #define CONFIG_MAX_BYTES ((size_t)4 << 20)

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "config/options.h"
 
-#include <assert.h>
-#include <strings.h>
-
 #include "base/cpuset.h"
 #include "config/address.h"
 #include "config/spelling.h"

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "base/buffer.h"
 #include "config/settings.h"
 
 /* The option table: every key, with its type, its default and its place in the settings. An

@@ -2,7 +2,6 @@
 #include "config/parse.h"
 
 #include <ini.h>
-#include <stdio.h>
 
 #include "config/address.h"
 #include "config/lines.h"

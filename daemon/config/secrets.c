@@ -1,13 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "config/secrets.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include "base/file.h"
 #include "config/options.h"
 #include "config/tls.h"
-#include "config/users.h"
 
 static const char *const keys[N_SECRETS] = {[SECRET_CERT] = "cert_file",
                                             [SECRET_KEY] = "key_file",
@@ -46,7 +42,7 @@ static int find_file(const char *name, char **ret, Error *error) {
 }
 
 static int read_secret(const char *path, char **ret, Error *error) {
-    AUTO_CLOSE int fd = open_path(AT_FDCWD, O_RDONLY | O_NONBLOCK, "%s", path);
+    AUTO_CLOSE int fd = open_path(O_RDONLY | O_NONBLOCK, "%s", path);
     AUTO_BUFFER Buffer text = {0};
     struct stat st;
 
@@ -68,6 +64,53 @@ static int read_secret(const char *path, char **ret, Error *error) {
     const char *content =
         trim(text.data + (startswith(text.data, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0));
     return content[0] ? set_text(ret, content) : refuse(error, "it is empty");
+}
+
+#define BCRYPT_ALPHABET "./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+#define BCRYPT_HEAD_LENGTH (sizeof("$2y$10$") - 1)
+#define BCRYPT_TAIL_LENGTH 53
+
+static bool is_bcrypt(const char *hash) {
+    return strlen(hash) == BCRYPT_HEAD_LENGTH + BCRYPT_TAIL_LENGTH && startswith(hash, "$2") &&
+           strchr("aby", hash[2]) && hash[3] == '$' && strspn(hash + 4, "0123456789") == 2 &&
+           hash[6] == '$' &&
+           strspn(hash + BCRYPT_HEAD_LENGTH, BCRYPT_ALPHABET) == BCRYPT_TAIL_LENGTH;
+}
+
+static int add_user(char *line, Users *users, Error *error) {
+    const char *name = strsep(&line, ":");
+
+    if (!line || !name[0])
+        return refuse(error, "it is not NAME:HASH");
+    if (!is_bcrypt(line))
+        return refuse(error, "the hash is not bcrypt; make it with 'htpasswd -B'");
+    /* Each step of the cost doubles the time of a check; 14 takes about a second. */
+    unsigned cost = (unsigned)strtoul(line + strlen("$2y$"), NULL, 10);
+    if (cost < 4 || cost > 14)
+        return refuse(error, "bcrypt's cost is not from 4 to 14");
+    if (users->n == USERS_MAX)
+        return refuse(error, "more than %d users", USERS_MAX);
+    FOREACH(user, users->items, users->n)
+        if (streq(user->name, name))
+            return refuse(error, "an earlier line has the same name");
+
+    User *user = APPEND(users->items, users->n);
+    if (!user)
+        return -ENOMEM;
+    *user = (User){name, line, cost};
+    return 0;
+}
+
+int users_parse(char *text, Users *users, Error *error) {
+    unsigned number = 1;
+
+    for (char *line; (line = strsep(&text, "\n")); number++) {
+        line = trim(line);
+        int r = line[0] && line[0] != '#' ? add_user(line, users, error) : 0;
+        if (r < 0)
+            return r == -EINVAL ? refuse(error, "line %u: %s", number, error->text) : r;
+    }
+    return users->n > 0 ? 0 : refuse(error, "it names no user");
 }
 
 static int check_users(const char *text, Error *error) {

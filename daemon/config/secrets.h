@@ -7,6 +7,24 @@
 
 #define SECRET_MAX_BYTES ((size_t)1 << 20)
 
+#define USERS_MAX 1024
+
+/* The name and the hash point into the file's text. */
+typedef struct User {
+    const char *name;
+    const char *hash;
+    unsigned cost;
+} User;
+
+/* Start from {0}, and free the items. */
+typedef struct Users {
+    User *items;
+    size_t n;
+} Users;
+
+/* Splits an htpasswd text in place. Errors never quote it: a bad line may hold a password. */
+int users_parse(char *text, Users *users, Error *error);
+
 /* Refuses a setting that needs another one, such as cert_file without key_file. */
 int secrets_check_keys(const Config *config, Error *error);
 

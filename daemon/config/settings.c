@@ -23,6 +23,13 @@ int list_add(List *list, const char *name, const char *text, Origin origin) {
     return 0;
 }
 
+const Item *list_find(const List *list, const char *name) {
+    FOREACH(item, list->items, list->n)
+        if (streq(item->name, name))
+            return item;
+    return NULL;
+}
+
 void list_done(List *list) {
     FOREACH(item, list->items, list->n) {
         free(item->name);
@@ -32,14 +39,7 @@ void list_done(List *list) {
     *list = (List){0};
 }
 
-Config *config_ref(Config *config) {
-    config->references++;
-    return config;
-}
-
-void config_unref(Config *config) {
-    if (!config || --config->references > 0)
-        return;
+static void config_free(Config *config) {
     FOREACH(section, config->sections, config->n_sections) {
         options_done(SCOPE_SECTION, section);
         free(section->own);
@@ -52,6 +52,13 @@ void config_unref(Config *config) {
     strings_done(&config->files);
     strings_done(&config->blank_files);
     free(config);
+}
+DEFINE_REFERENCES(Config, config, config_free)
+
+void config_set(Config **slot, Config *config) {
+    CLEANUP(config_unrefp) Config *old = *slot;
+
+    *slot = config_ref(config);
 }
 
 const SectionConfig *config_find_section(const Config *config, const char *name) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/duration.h"
-#include "base/error.h"
+#include "base/failure.h"
 #include "base/text.h"
 
 /* Where a value was written. A built-in default has no file. */
@@ -16,7 +16,7 @@ int error_at(Error *error, Origin origin, int code);
 #define refuse_at(error, origin, ...) (error_at(error, origin, refuse(error, __VA_ARGS__)), -EINVAL)
 
 typedef struct Item {
-    char *name; /* the NAME of a PREFIX.NAME key, else NULL */
+    char *name; /* the NAME of a PREFIX.NAME key or of a term, else NULL */
     char *text;
     Origin origin;
 } Item;
@@ -30,6 +30,7 @@ typedef struct List {
 } List;
 
 int list_add(List *list, const char *name, const char *text, Origin origin);
+const Item *list_find(const List *list, const char *name);
 void list_done(List *list);
 
 typedef enum Enabled {
@@ -120,9 +121,10 @@ typedef struct Config {
     size_t n_sections;
 } Config;
 
-Config *config_ref(Config *config);
-void config_unref(Config *config);
-DEFINE_CLEANUP(Config, config_unref)
+DECLARE_REFERENCES(Config, config)
+
+/* Gives *slot a reference of its own to the Config, and drops the one that it held. */
+void config_set(Config **slot, Config *config);
 
 const SectionConfig *config_find_section(const Config *config, const char *name);
 

@@ -2,8 +2,6 @@
 #include "config/spelling.h"
 
 #include <ctype.h>
-#include <stdio.h>
-#include <string.h>
 
 static bool alike(char a, char b) {
     return tolower((unsigned char)a) == tolower((unsigned char)b) ||

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "config/tls.h"
 
-#include <string.h>
-
 #define LIBRARY "libgnutls.so.30"
 
 DEFINE_LIBRARY(tls, LIBRARY, TLS_FUNCTIONS);

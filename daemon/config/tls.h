@@ -4,7 +4,7 @@
 #include <gnutls/crypto.h>
 #include <gnutls/gnutls.h>
 
-#include "base/error.h"
+#include "base/failure.h"
 #include "base/library.h"
 
 /* GnuTLS, which is what libmicrohttpd uses. */

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "config/values.h"
 
-#include <ctype.h>
-
 static bool is_quote(char c) {
     return c == '"' || c == '\'';
 }

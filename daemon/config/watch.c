@@ -1,17 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "config/watch.h"
 
-#include <assert.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <sys/inotify.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"
-#include "base/timer.h"
+#include "base/loop.h"
 #include "config/load.h"
 
 #define QUIET_TIME (500 * MSEC)
@@ -28,8 +22,8 @@ typedef struct WatchedName {
     bool being_written; /* modified, and not closed since */
 } WatchedName;
 
-struct Watch {
-    const char *path;
+struct FileWatch {
+    char *path;
     int inotify;
     WatchedName *names;
     size_t n_names;
@@ -43,7 +37,7 @@ struct Watch {
 };
 
 /* A NULL name matches any name with that watch descriptor. */
-static WatchedName *find_entry(const Watch *watch, int wd, const char *name) {
+static WatchedName *find_entry(const FileWatch *watch, int wd, const char *name) {
     FOREACH(entry, watch->names, watch->n_names)
         if (entry->wd == wd && (!name || streq(entry->name, name)))
             return entry;
@@ -56,7 +50,7 @@ static void free_names(WatchedName *names, size_t n) {
     free(names);
 }
 
-static int add_entry(Watch *watch, const char *path, const char *name, uint32_t mask) {
+static int add_entry(FileWatch *watch, const char *path, const char *name, uint32_t mask) {
     int wd = inotify_add_watch(watch->inotify, path, mask | IN_MASK_ADD | IN_EXCL_UNLINK);
     if (wd < 0 && errno != ENOENT && errno != ENOTDIR && errno != EACCES)
         watch->error = -errno;
@@ -74,7 +68,7 @@ static int add_entry(Watch *watch, const char *path, const char *name, uint32_t 
 
 /* Resolves the path as the kernel does, and watches each name on the way. It also watches the file
  * itself, to see writes through another name, such as the source of a bind mount. */
-static int watch_path(Watch *watch, const char *path, uint32_t mask) {
+static int watch_path(FileWatch *watch, const char *path, uint32_t mask) {
     char directory[PATH_MAX], rest[2 * PATH_MAX], target[PATH_MAX];
     int links = 0;
 
@@ -105,7 +99,7 @@ static int watch_path(Watch *watch, const char *path, uint32_t mask) {
     return add_entry(watch, path, "", mask);
 }
 
-static int rebuild(Watch *watch) {
+static int rebuild(FileWatch *watch) {
     AUTO_FREE char *directory = format_text("%s.d", watch->path);
     AUTO_STRINGS Strings drop_ins = {0};
 
@@ -132,13 +126,13 @@ static int rebuild(Watch *watch) {
     return watch->error;
 }
 
-void watch_forget_writers(Watch *watch) {
+void watch_forget_writers(FileWatch *watch) {
     FOREACH(entry, watch->names, watch->n_names)
         entry->being_written = false;
 }
 
 /* A rebuild sees the effects of all events read so far, so one for each read() is enough. */
-static void take_event(Watch *watch, const struct inotify_event *event, bool *rebuilt) {
+static void take_event(FileWatch *watch, const struct inotify_event *event, bool *rebuilt) {
     const char *name = event->len > 0 ? event->name : "";
     bool overflow = event->mask & IN_Q_OVERFLOW;
 
@@ -161,7 +155,7 @@ static void take_event(Watch *watch, const struct inotify_event *event, bool *re
     timer_set(watch->timer, watch->last_event + QUIET_TIME);
 }
 
-static void take_events(Watch *watch) {
+static void take_events(FileWatch *watch) {
     _Alignas(struct inotify_event) char chunk[4096];
 
     for (ssize_t n; (n = read(watch->inotify, chunk, sizeof(chunk))) > 0;) {
@@ -180,19 +174,19 @@ static int on_events(sd_event_source *source, int fd, uint32_t events, void *use
     return 0;
 }
 
-bool watch_is_quiet(Watch *watch) {
+bool watch_is_quiet(FileWatch *watch) {
     take_events(watch);
     return watch->last_event == NEVER;
 }
 
 /* Applies file_has_writer() to the file and its drop-ins. A writer outranks an error. */
-static int find_writer(const Watch *watch) {
+static int find_writer(const FileWatch *watch) {
     AUTO_STRINGS Strings paths = {0};
 
     int result =
         strings_add(&paths, watch->path) < 0 ? -ENOMEM : config_list_drop_ins(watch->path, &paths);
     for (size_t i = 0; result <= 0 && i < paths.n; i++) {
-        AUTO_CLOSE int fd = open_path(AT_FDCWD, O_RDONLY | O_NONBLOCK, "%s", paths.items[i]);
+        AUTO_CLOSE int fd = open_path(O_RDONLY | O_NONBLOCK, "%s", paths.items[i]);
         int r = fd < 0 ? 0 : file_has_writer(fd);
         result = r != 0 ? r : result;
     }
@@ -202,7 +196,7 @@ static int find_writer(const Watch *watch) {
 /* Combines inotify and leases, since neither is enough alone. To inotify, a change of timestamps
  * looks like a write that is never closed, and a writer that came before the watch is invisible. A
  * writer that only the lease shows is waited for until the timeout. */
-static bool is_being_written(const Watch *watch, bool timed_out) {
+static bool is_being_written(const FileWatch *watch, bool timed_out) {
     bool unclosed = false;
 
     FOREACH(entry, watch->names, watch->n_names)
@@ -212,7 +206,7 @@ static bool is_being_written(const Watch *watch, bool timed_out) {
 }
 
 static int on_quiet(sd_event_source *timer, uint64_t due, void *userdata) {
-    Watch *watch = userdata;
+    FileWatch *watch = userdata;
     bool timed_out = due >= watch->last_event + WRITER_TIMEOUT;
 
     assert(watch->last_event != NEVER);
@@ -232,31 +226,38 @@ static int on_quiet(sd_event_source *timer, uint64_t due, void *userdata) {
     return 0;
 }
 
-int watch_new(sd_event *loop, const char *path, void (*changed)(void *userdata), void *userdata,
-              Watch **ret) {
-    CLEANUP(watch_freep) Watch *watch = malloc(sizeof(Watch));
+static void watch_free(FileWatch *watch) {
+    sd_event_source_unref(watch->events);
+    sd_event_source_unref(watch->timer);
+    closep(&watch->inotify);
+    free_names(watch->names, watch->n_names);
+    free(watch->path);
+    free(watch);
+}
+DEFINE_CLEANUP(FileWatch, watch_free)
+
+static int watch_new(sd_event *loop, const char *path, void (*changed)(void *userdata),
+                     void *userdata, FileWatch **ret) {
+    CLEANUP(watch_freep) FileWatch *watch = malloc(sizeof(FileWatch));
 
     if (!watch)
         return -ENOMEM;
-    *watch = (Watch){path, inotify_init1(IN_CLOEXEC | IN_NONBLOCK), .last_event = NEVER,
-                     .changed = changed, .userdata = userdata};
+    *watch = (FileWatch){strdup(path), inotify_init1(IN_CLOEXEC | IN_NONBLOCK), .last_event = NEVER,
+                         .changed = changed, .userdata = userdata};
     int r = watch->inotify < 0 ? -errno : timer_new(loop, on_quiet, watch, &watch->timer);
     if (r >= 0)
         r = sd_event_add_io(loop, &watch->events, watch->inotify, EPOLLIN, on_events, watch);
     if (r >= 0)
-        r = rebuild(watch);
+        r = watch->path ? rebuild(watch) : -ENOMEM;
     if (r < 0)
         return r;
     *ret = TAKE_PTR(watch);
     return 0;
 }
 
-void watch_free(Watch *watch) {
-    if (!watch)
-        return;
-    sd_event_source_unref(watch->events);
-    sd_event_source_unref(watch->timer);
-    closep(&watch->inotify);
-    free_names(watch->names, watch->n_names);
-    free(watch);
+int watch_set(FileWatch **watch, sd_event *loop, const char *path, void (*changed)(void *userdata),
+              void *userdata) {
+    if (*watch && (!path || !streq(path, (*watch)->path)))
+        watch_free(TAKE_PTR(*watch));
+    return path && !*watch ? watch_new(loop, path, changed, userdata, watch) : 0;
 }

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "ipc/channel.h"
 
-#include <assert.h>
-#include <sys/socket.h>
-
 #define ANCILLARY_SIZE CMSG_SPACE(sizeof(int) * LISTENERS_MAX)
 
 void descriptors_close(Descriptors *descriptors) {
@@ -47,16 +44,7 @@ int datagram_send(int fd, void *data, size_t length, const Descriptors *descript
 }
 
 int channel_send(int channel, const Message *message, const Descriptors *descriptors) {
-    Message copy;
-
-    /* Copy field by field, so that padding cannot leak bytes of the sampler's stack. */
-    memset(&copy, 0, sizeof(copy));
-    copy.kind = message->kind;
-    copy.topic = message->topic;
-    copy.error = message->error;
-    copy.info.wall_time = message->info.wall_time;
-    copy.info.fresh_until = message->info.fresh_until;
-    copy.info.ready = message->info.ready;
+    Message copy = *message;
 
     return datagram_send(channel, &copy, sizeof(copy), descriptors);
 }

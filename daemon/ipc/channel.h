@@ -30,10 +30,11 @@ typedef enum MessageKind {
     MESSAGE_RETIRE,    /* finish the open requests, then exit */
 } MessageKind;
 
+/* It has no padding, which could leak bytes of the sampler's stack. */
 typedef struct Message {
     MessageKind kind;
     Topic topic;
-    int error; /* a negative errno if there is no answer */
+    int64_t error; /* a negative errno if there is no answer */
     SnapshotInfo info;
 } Message;
 

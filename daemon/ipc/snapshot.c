@@ -2,7 +2,6 @@
 #include "ipc/snapshot.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 size_t layout_size(SnapshotHeader header) {
     return sizeof(header) + header.n_families * sizeof(SnapshotFamily) +

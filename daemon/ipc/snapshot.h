@@ -95,5 +95,5 @@ void layout_unmap(Layout *layout);
 typedef struct SnapshotInfo {
     usec_t wall_time;
     usec_t fresh_until; /* a request that arrives by then needs no new snapshot */
-    bool ready;
+    uint64_t ready;     /* a bool */
 } SnapshotInfo;

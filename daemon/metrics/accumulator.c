@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "metrics/accumulator.h"
 
-#include <assert.h>
-
 /* A count from less than this time, and less than this share of its interval, is mostly noise. */
 #define LEAST_RUNNING_NS UINT64_C(1000000)
 #define LEAST_SHARE 100
@@ -25,9 +23,7 @@ uint64_t counter_delta(uint64_t before, uint64_t after, OnDecrease rule) {
 
 /* Counts were lost, so the current interval has no rate. */
 static void interrupt(const Accumulator *accumulator) {
-    const Part *part;
-
-    LIST_FOREACH(part, &accumulator->parts, link)
+    LIST_EACH(part, &accumulator->parts, link)
         if (part->series && accumulator->measured && !accumulator->gauge)
             series_interrupt(part->series);
 }
@@ -99,7 +95,6 @@ static void add_time(Series *series, uint64_t nanoseconds) {
 
 static void add_to_parts(Accumulator *accumulator, Reading delta, const Sample *sample) {
     uint64_t level = accumulator->gauge ? sample->reading.value : 0;
-    const Part *part;
 
     delta.running = MIN(delta.running, delta.enabled);
     if (accumulator->gauge && sample->kind != SAMPLE_READING)
@@ -110,7 +105,7 @@ static void add_to_parts(Accumulator *accumulator, Reading delta, const Sample *
         delta.value = scale(accumulator, delta, sample);
     uint32_t held_back = (uint32_t)(MIN(accumulator->unscaled.enabled / 1000, HOUR) / MSEC);
 
-    LIST_FOREACH(part, &accumulator->parts, link) {
+    LIST_EACH(part, &accumulator->parts, link) {
         Series *series = part->series;
 
         if (part->enabled) {
@@ -157,11 +152,9 @@ static void count_part(Series *series, PartState state) {
 }
 
 static void set_state(Accumulator *accumulator, PartState state) {
-    const Part *part;
-
     if (state == accumulator->state)
         return;
-    LIST_FOREACH(part, &accumulator->parts, link)
+    LIST_EACH(part, &accumulator->parts, link)
         if (part->series) {
             part->series->parts[accumulator->state]--;
             count_part(part->series, state);

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "metrics/analysis.h"
 
-#include <assert.h>
-#include <errno.h>
-
 #include "base/log.h"
 #include "metrics/naming.h"
 
@@ -82,13 +79,11 @@ static int add_to_derived(Analysis *analysis, Derived *derived, Series *series) 
 }
 
 static void rebuild(Analysis *analysis, Derived *derived) {
-    Series *series;
-
     derived_clear(derived);
     FOREACH(input, derived->inputs, derived->expression.inputs.n) {
         if (!*input || !(*input)->family)
             continue;
-        TAILQ_FOREACH(series, &(*input)->family->served, link) {
+        TAILQ_EACH(series, &(*input)->family->served, link) {
             int r = add_to_derived(analysis, derived, series);
             if (r < 0)
                 analysis->error = r;
@@ -156,7 +151,7 @@ static void on_removed(Series *series, void *userdata) {
             rebuild(userdata, *derived);
 }
 
-static void input_free(IndexKey *key, void *userdata) {
+static void input_free(void *key) {
     Input *input = CONTAINER_OF(key, Input, key);
 
     unmatch(input);
@@ -176,7 +171,7 @@ static Input *input_ensure(Analysis *analysis, const char *written) {
     input->key.text = input->name = TAKE_PTR(name);
     input->written = strdup(written);
     if (!input->written || index_add(&analysis->inputs, &input->key) < 0)
-        input_free(&TAKE_PTR(input)->key, NULL);
+        input_free(&TAKE_PTR(input)->key);
     return input;
 }
 
@@ -219,16 +214,13 @@ static void forget_settings(Analysis *analysis) {
         derived_done(derived);
     free(TAKE_PTR(analysis->derived));
     analysis->n_derived = 0;
-    index_walk(&analysis->inputs, input_free, NULL);
-    index_done(&analysis->inputs);
+    index_free_all(&analysis->inputs, input_free);
 }
 
 static void follow_family(Analysis *analysis, Family *family) {
-    Series *series;
-
     if (match_inputs(analysis, family) < 0)
         analysis->error = -ENOMEM;
-    TAILQ_FOREACH(series, &family->served, link) {
+    TAILQ_EACH(series, &family->served, link) {
         int r = follow_with_peak(analysis, series, analysis->error == 0);
 
         INPUTS_FOREACH(input, family)
@@ -240,8 +232,6 @@ static void follow_family(Analysis *analysis, Family *family) {
 }
 
 void analysis_configure(Analysis *analysis, const SectionConfig *settings) {
-    Family *family;
-
     forget_settings(analysis);
     if (analysis->error == 0)
         strings_done(&analysis->complaints);
@@ -250,7 +240,7 @@ void analysis_configure(Analysis *analysis, const SectionConfig *settings) {
         forget_settings(analysis);
     peaks_set_window(&analysis->peaks, settings->peak_window);
     FOREACH(source, analysis->sources, analysis->n_sources)
-        TAILQ_FOREACH(family, &(*source)->families, link)
+        TAILQ_EACH(family, &(*source)->families, link)
             follow_family(analysis, family);
     FOREACH(derived, analysis->derived, analysis->n_derived) {
         rebuild(analysis, derived);

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "metrics/derived.h"
 
-#include <errno.h>
 #include <math.h>
 
 #include "metrics/naming.h"
@@ -37,8 +36,7 @@ static void derived_series_free(DerivedSeries *series) {
 }
 
 void derived_clear(Derived *derived) {
-    for (DerivedSeries *series = LIST_FIRST(&derived->series), *next; series; series = next) {
-        next = LIST_NEXT(series, link);
+    LIST_EACH_SAFE(series, &derived->series, link) {
         derived_series_free(series);
     }
 }
@@ -142,9 +140,8 @@ static double interval_seconds(const Derived *derived) {
 
 void derived_evaluate(const Derived *derived) {
     double seconds = interval_seconds(derived), values[EXPRESSION_STEPS_MAX];
-    const DerivedSeries *series;
 
-    LIST_FOREACH(series, &derived->series, link) {
+    LIST_EACH(series, &derived->series, link) {
         float coverage = 1;
 
         for (size_t i = 0; i < n_inputs(derived); i++) {
@@ -158,9 +155,7 @@ void derived_evaluate(const Derived *derived) {
 }
 
 void derived_hide_failed(const Derived *derived) {
-    const DerivedSeries *series;
-
-    LIST_FOREACH(series, &derived->series, link)
+    LIST_EACH(series, &derived->series, link)
         FOREACH(input, series->inputs, n_inputs(derived))
             if (*input && !series_is_shown(*input))
                 series_show(series->output, false);

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "metrics/expression.h"
 
-#include <assert.h>
-#include <ctype.h>
 #include <math.h>
 
 typedef struct Reader {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "base/error.h"
+#include "base/failure.h"
 #include "base/text.h"
 
 /* Arithmetic over named inputs: + - * /, parentheses and numbers. Does no I/O. */

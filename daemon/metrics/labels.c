@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "metrics/labels.h"
 
-#include <assert.h>
-#include <stdio.h>
-
 #include "base/text.h"
 
 void labels_add(LabelBuilder *builder, LabelRole role, const char *name, const char *value) {

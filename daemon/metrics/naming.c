@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "metrics/naming.h"
 
-#include <ctype.h>
 #include <math.h>
-#include <stdio.h>
 
-#include "base/buffer.h"
 #include "base/text.h"
 
 static void append_words(Buffer *name, const char *text) {

@@ -4,8 +4,7 @@
 /* How metrics and their units are spelled. Pure. */
 
 /* pmud_SECTION_EVENT[_UNIT], in lower case, with one _ for each run of other characters. It lacks
- * the _total that a counter gets when it is rendered. For the caller to free; NULL without memory.
- */
+ * the _total that a counter is rendered with. The caller frees it; NULL without memory. */
 char *metric_name(const char *section, const char *event, const char *unit);
 
 /* The base unit for one that a driver names, and the scale that gives values in it. An unknown

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "metrics/peaks.h"
 
-#include <errno.h>
 #include <math.h>
 
 #include "base/text.h"
@@ -96,12 +95,10 @@ void peaks_remove_series(Series *series) {
 }
 
 void peaks_set_window(Peaks *peaks, usec_t window) {
-    Peak *peak;
-
     if (window == peaks->window)
         return;
     peaks->window = window;
-    LIST_FOREACH(peak, &peaks->list, link)
+    LIST_EACH(peak, &peaks->list, link)
         memset(peak->steps, 0, sizeof(peak->steps));
 }
 
@@ -125,8 +122,6 @@ static double highest_rate(const Peak *peak, uint64_t step) {
 }
 
 void peaks_end_interval(Peaks *peaks, const MetricOwner *source) {
-    Peak *peak;
-
     if (LIST_EMPTY(&peaks->list))
         return;
     /* The counters were read at some time within each tick. Where one took longer than the other,
@@ -142,7 +137,7 @@ void peaks_end_interval(Peaks *peaks, const MetricOwner *source) {
         if (series->analysis)
             ((Peak *)series->analysis)->rate += sound ? series->rate * caution : NAN;
     }
-    LIST_FOREACH(peak, &peaks->list, link) {
+    LIST_EACH(peak, &peaks->list, link) {
         if (peak->source != source)
             continue;
         if (isfinite(peak->rate))

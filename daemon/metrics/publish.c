@@ -2,7 +2,6 @@
 #include "metrics/publish.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "base/file.h"
 
@@ -49,7 +48,6 @@ static void put_label_set(IndexKey *key, void *userdata) {
 static void put_family(IndexKey *key, void *userdata) {
     const Family *family = CONTAINER_OF(key, Family, key);
     Writer *writer = userdata;
-    Series *series;
 
     if (family->n_served == 0)
         return;
@@ -68,7 +66,7 @@ static void put_family(IndexKey *key, void *userdata) {
         size_t i = entry.first_series;
 
         writer->layout.families[writer->used.n_families] = entry;
-        TAILQ_FOREACH(series, &family->served, link) {
+        TAILQ_EACH(series, &family->served, link) {
             writer->layout.series[i] = series->label_set->number;
             writer->series[i++] = series;
         }

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "metrics/samples.h"
 
-#include <errno.h>
-
 #include "metrics/naming.h"
 
 typedef struct SampleTableEntry {
@@ -98,8 +96,7 @@ int sample_table_update(SampleTable *table, const SampleList *list) {
             accumulator_add(&entry->accumulator, &item->sample);
         }
     }
-    for (Entry *entry = LIST_FIRST(&table->entries), *next; entry; entry = next) {
-        next = LIST_NEXT(entry, link);
+    LIST_EACH_SAFE(entry, &table->entries, link) {
         if (entry->listed)
             entry->listed = false;
         else if (list->incomplete)

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "metrics/series.h"
 
-#include <assert.h>
 #include <math.h>
 
 void series_set(Series *series, uint64_t value) {

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include <sys/queue.h>
-
 #include "ipc/snapshot.h"
 #include "metrics/labels.h"
 

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "metrics/store.h"
 
-#include <assert.h>
-#include <errno.h>
 #include <math.h>
 
 #include "base/log.h"

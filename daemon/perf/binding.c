@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/binding.h"
 
-#include <assert.h>
-#include <errno.h>
-
 /* Enough for a CPU to finish going off or coming on. */
 #define DISCOVERY_AFTER_LOSS (50 * MSEC)
 
@@ -17,19 +14,12 @@ static size_t places_of(const PlannedEvent *event, const Workload *workload) {
         FOREACH(event, (binding)->plan->events, (binding)->plan->n_events)                     \
             for (size_t place = 0; place < places_of(event, (binding)->workload); place++, bound++)
 
-void bindings_init(Bindings *list, Source *source) {
-    *list = (Bindings){source};
-    TAILQ_INIT(&list->all);
-    TAILQ_INIT(&list->unsettled);
-}
-
 static int acquire_times(const Source *source, const PlannedEvent *event, const Target *target,
                          Series **series) {
     LabelBuilder labels = {0};
     int r = 0;
 
-    labels_add(&labels, LABEL_KEY, "section", source->user.name);
-    labels_add(&labels, LABEL_KEY, "event", event->name);
+    labels_add_all(&labels, LABELS({"section", source->user.name}, {"event", event->name}));
     labels_add_all(&labels, target ? target->labels : NULL);
     labels_add_all(&labels, event->labels);
     for (size_t i = 0; r >= 0 && i < ELEMENTSOF(event_time_metrics); i++) {
@@ -256,10 +246,8 @@ void binding_check_progress(Binding *binding) {
 }
 
 void bindings_follow_pause(Bindings *list) {
-    Binding *binding;
-
     list->has_paused = true;
-    TAILQ_FOREACH(binding, &list->all, link)
+    TAILQ_EACH(binding, &list->all, link)
         set_state(binding, BINDING_CHANGED);
 }
 
@@ -311,7 +299,7 @@ static Failure *find_obstacle(const BoundCounter *bound, const PlannedEvent *eve
 
 static void report_counter(BoundCounter *bound, const PlannedEvent *event) {
     const Counter *counter = counter_of(&bound->lease);
-    CLEANUP(failure_unrefp) Failure *obstacle = find_obstacle(bound, event);
+    AUTO_FAILURE Failure *obstacle = find_obstacle(bound, event);
 
     if (counter->state == COUNTER_PAUSED && !counter->failure)
         event_report_set(&bound->report, EVENT_PAUSED, NULL);
@@ -374,14 +362,11 @@ static bool report(Binding *binding) {
 bool bindings_update(Bindings *list) {
     Opening opening = {list->budget, list->source->config, &list->shortfall};
     bool tried = true;
-    Binding *binding;
 
-    TAILQ_FOREACH(binding, &list->unsettled, unsettled_link)
+    TAILQ_EACH(binding, &list->unsettled, unsettled_link)
         update_counters(binding, &opening);
     opening_submit(&opening, list->source->queue);
-    for (Binding *next = TAILQ_FIRST(&list->unsettled); (binding = next);) {
-        next = TAILQ_NEXT(binding, unsettled_link);
+    TAILQ_EACH_SAFE(binding, &list->unsettled, unsettled_link)
         tried &= report(binding);
-    }
     return tried;
 }

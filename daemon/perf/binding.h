@@ -49,8 +49,6 @@ struct Binding {
     BoundCounter bound_counters[]; /* in the same order */
 };
 
-void bindings_init(Bindings *list, Source *source);
-
 /* Acquires what is missing of a target's series, which are plan->n_series. `target` is NULL for the
  * machine. A series whose name is taken stays missing, and fails only its event. */
 int target_series_acquire(const Bindings *list, const Plan *plan, const Target *target,

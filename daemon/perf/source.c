@@ -1,14 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* The source of perf events. A target's data are its series, and a workload's are its binding. */
-#include <errno.h>
 
 #include "perf/binding.h"
-#include "perf/plan/planner.h"
+#include "perf/plan/driver.h"
 #include "perf/plan/written_events.h"
 
 #define WATCH_INTERVAL (500 * MSEC)
-
-typedef struct WatchJob WatchJob;
 
 typedef struct PerfSource {
     Source source;
@@ -18,22 +15,15 @@ typedef struct PerfSource {
     /* The machine is counted like a target with one workload, which never goes. */
     Target machine;
     bool paused;
-    WatchJob *watch_job;
 } PerfSource;
-
-struct WatchJob {
-    Job job;
-    PerfSource *source;
-    Plan *plan;
-    Config *config;
-    bool changed;
-};
 
 static int init(Source *source) {
     PerfSource *self = (PerfSource *)source;
     Workload *machine = workload_new(&(Workload){.kind = WORKLOAD_MACHINE, .stays = true}, NULL);
 
-    bindings_init(&self->bindings, source);
+    self->bindings.source = source;
+    TAILQ_INIT(&self->bindings.all);
+    TAILQ_INIT(&self->bindings.unsettled);
     if (!machine)
         return -ENOMEM;
     self->machine.stays = true;
@@ -50,7 +40,7 @@ static Target *next_target(PerfSource *self, const Target *target) {
                                     : TAILQ_NEXT(target, link);
 }
 
-#define ALL_TARGETS_FOREACH(target, self) \
+#define TARGETS_FOREACH(target, self) \
     for (Target *target = &(self)->machine; target; target = next_target(self, target))
 
 static int new_series(PerfSource *self, const Plan *plan, const Target *target, void **ret) {
@@ -70,6 +60,7 @@ static int add_workload(void *source, Workload *workload) {
     if (r < 0)
         return r;
     workload->data = binding;
+    self->source.services->round++; /* a counter that it shares is read afresh */
     if (workload->target->data)
         binding_start(binding, workload->target->data);
     return 0;
@@ -80,7 +71,7 @@ static int add_target(void *source, Target *target) {
 
     int r = new_series(self, self->plan, target, &target->data);
     if (r >= 0)
-        WORKLOADS_FOREACH(workload, target)
+        LIST_EACH(workload, &target->workloads, link)
             binding_start(workload->data, target->data);
     return r;
 }
@@ -88,6 +79,7 @@ static int add_target(void *source, Target *target) {
 static void remove_workload(void *source, Workload *workload) {
     Binding *binding = TAKE_PTR(workload->data);
 
+    ((Source *)source)->services->round++;
     if (binding && binding->state != BINDING_PREPARED)
         binding_read(binding);
     binding_free(binding);
@@ -97,17 +89,12 @@ static void remove_target(void *source, Target *target) {
     target_series_free(((PerfSource *)source)->plan, TAKE_PTR(target->data));
 }
 
-/* What is read for the targets that come and go must not be as old as the last pass. */
-static void before_scan(void *source) {
-    ((Source *)source)->services->round++;
-}
-
 static void after_scan(void *userdata) {
     PerfSource *self = userdata;
-    Binding *binding;
 
+    self->source.services->round++;
     if (self->source.settings->processes.n > 0)
-        TAILQ_FOREACH(binding, &self->bindings.all, link)
+        TAILQ_EACH(binding, &self->bindings.all, link)
             if (binding->workload->pid != 0)
                 binding_check_progress(binding);
     source_wants_update(&self->source);
@@ -133,6 +120,8 @@ static int hold_needs(Source *source, const Plan *plan, Config *config) {
 static void let_go_of_plan(Plan *plan) {
     if (!plan)
         return;
+    if (plan->config)
+        job_cancel(&plan->job);
     FOREACH(event, plan->events, plan->n_events)
         event_report_close(&event->report);
     FOREACH(need, plan->needs, plan->n_needs)
@@ -141,10 +130,10 @@ static void let_go_of_plan(Plan *plan) {
 }
 
 static int prepare_targets(PerfSource *self, const Plan *plan) {
-    ALL_TARGETS_FOREACH(target, self) {
+    TARGETS_FOREACH(target, self) {
         int r = target->stays ? new_series(self, plan, target, &target->next_data) : 0;
 
-        WORKLOADS_FOREACH(workload, target) {
+        LIST_EACH(workload, &target->workloads, link) {
             Binding *binding = NULL;
 
             if (r >= 0 && target->stays && workload->stays)
@@ -177,8 +166,8 @@ static int prepare(Source *source, Discovery *discovery) {
     if (r >= 0)
         return 0;
 
-    ALL_TARGETS_FOREACH(target, self) {
-        WORKLOADS_FOREACH(workload, target)
+    TARGETS_FOREACH(target, self) {
+        LIST_EACH(workload, &target->workloads, link)
             binding_free(TAKE_PTR(workload->next_data));
         target_series_free(plan, TAKE_PTR(target->next_data));
     }
@@ -188,7 +177,7 @@ static int prepare(Source *source, Discovery *discovery) {
 
 /* The old binding gets a last reading, and the new one takes over from that very reading. */
 static void switch_target(PerfSource *self, Target *target) {
-    WORKLOADS_FOREACH(workload, target) {
+    LIST_EACH(workload, &target->workloads, link) {
         Binding *old = TAKE_PTR(workload->data);
 
         if (old)
@@ -204,15 +193,13 @@ static void switch_target(PerfSource *self, Target *target) {
 
 static void commit(Source *source) {
     PerfSource *self = (PerfSource *)source;
-    Binding *binding;
 
     if (!self->next_plan) {
-        TAILQ_FOREACH(binding, &self->bindings.all, link)
+        TAILQ_EACH(binding, &self->bindings.all, link)
             binding_retry(binding);
         return;
     }
-    CANCEL_JOB(self->watch_job);
-    ALL_TARGETS_FOREACH(target, self)
+    TARGETS_FOREACH(target, self)
         switch_target(self, target);
     let_go_of_plan(self->plan);
     self->plan = TAKE_PTR(self->next_plan);
@@ -241,60 +228,46 @@ static void update(Source *source) {
 }
 
 static bool read_counters(Source *source) {
-    Binding *binding;
-
-    TAILQ_FOREACH(binding, &((PerfSource *)source)->bindings.all, link)
+    TAILQ_EACH(binding, &((PerfSource *)source)->bindings.all, link)
         binding_read(binding);
     return true;
 }
 
-static void run_watches(Job *base) {
-    WatchJob *job = CONTAINER_OF(base, WatchJob, job);
+static void run_watches(Job *job) {
+    Plan *plan = CONTAINER_OF(job, Plan, job);
 
-    FOREACH(watch, job->plan->watches, job->plan->n_watches)
-        job->changed |= watch->has_changed(watch->data, job->config);
+    plan->has_changed = false;
+    FOREACH(watch, plan->watches, plan->n_watches)
+        plan->has_changed |= watch->has_changed(watch->data, plan->config);
 }
 
-static void free_watch_job(Job *base) {
-    WatchJob *job = CONTAINER_OF(base, WatchJob, job);
+static void release_watches(Job *job) {
+    Plan *plan = CONTAINER_OF(job, Plan, job);
 
-    plan_unref(job->plan);
-    config_unref(job->config);
-    free(job);
+    if (!job->cancelled && plan->has_changed)
+        source_wants_discovery(plan->source, 0);
+    config_unref(TAKE_PTR(plan->config));
+    plan_unref(plan);
 }
 
-static void finish_watches(Job *base) {
-    WatchJob *job = CONTAINER_OF(base, WatchJob, job);
-
-    job->source->watch_job = NULL;
-    if (job->changed)
-        source_wants_discovery(&job->source->source, 0);
-    free_watch_job(base);
-}
-
-/* Without memory, the next poll tries again. */
 static void poll_plan(Source *source) {
     PerfSource *self = (PerfSource *)source;
+    Plan *plan = self->plan;
 
-    if (self->plan->ops)
-        self->plan->ops->poll(source, self->bindings.budget);
-    if (self->plan->n_watches == 0 || self->watch_job)
+    if (plan->ops)
+        plan->ops->poll(source, self->bindings.budget);
+    if (plan->n_watches == 0 || plan->config)
         return;
-    self->watch_job = malloc(sizeof(WatchJob));
-    if (!self->watch_job)
-        return;
-    *self->watch_job = (WatchJob){{run_watches, finish_watches, free_watch_job},
-                                  self,
-                                  plan_ref(self->plan),
-                                  config_ref(source->config)};
-    work_queue_submit(source->queue, &self->watch_job->job);
+    plan->source = source;
+    plan->config = config_ref(source->config);
+    plan->job = (Job){run_watches, .release = release_watches};
+    work_queue_submit(source->queue, &plan_ref(plan)->job);
 }
 
 static void done(Source *source) {
     PerfSource *self = (PerfSource *)source;
     Workload *machine = LIST_FIRST(&self->machine.workloads);
 
-    CANCEL_JOB(self->watch_job);
     if (machine)
         binding_free(machine->data);
     workload_unref(machine);
@@ -322,5 +295,5 @@ const SourceOps perf_source = {
     .read = read_counters,
     .poll = poll_plan,
     .done = done,
-    .targets = {add_workload, remove_workload, add_target, remove_target, before_scan, after_scan},
+    .targets = {add_workload, remove_workload, add_target, remove_target, after_scan},
 };

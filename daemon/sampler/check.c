@@ -12,7 +12,7 @@ typedef struct Claimed {
     Strings devices;
 } Claimed;
 
-static void claimed_free(IndexKey *key, void *userdata) {
+static void claimed_free(void *key) {
     Claimed *claimed = CONTAINER_OF(key, Claimed, key);
 
     free(claimed->name);
@@ -36,11 +36,11 @@ static Claimed *claim(Check *check, const char *name, const char *kind, Origin o
     claimed->key.text = claimed->name;
     if (!claimed->name || set_text(&claimed->kind, kind) < 0 ||
         index_add(&check->claims, &claimed->key) < 0)
-        claimed_free(&TAKE_PTR(claimed)->key, NULL);
+        claimed_free(&TAKE_PTR(claimed)->key);
     return claimed;
 }
 
-bool check_is_claimed(const Check *check, const char *name) {
+static bool check_is_claimed(const Check *check, const char *name) {
     const Claimed *claimed = INDEX_FIND(&check->claims, name, Claimed, key);
 
     return claimed && claimed->section == check->section;
@@ -146,8 +146,7 @@ static int check_analysis(Check *check) {
 
     if (section->enabled == ENABLED_NO)
         return 0;
-    if (check->events.n > 0)
-        qsort(check->events.items, check->events.n, sizeof(char *), compare_texts);
+    SORT(check->events.items, check->events.n, compare_texts);
     if (section->peaks.n > 0 && section->peak_window < section->interval)
         return refuse_at(check->error, section->peaks.items->origin,
                          "peak_window is shorter than the interval");
@@ -168,8 +167,7 @@ static int check_analysis(Check *check) {
 }
 
 static void check_done(Check *check) {
-    index_walk(&check->claims, claimed_free, NULL);
-    index_done(&check->claims);
+    index_free_all(&check->claims, claimed_free);
     strings_done(&check->events);
 }
 
@@ -178,7 +176,6 @@ static int check_sections(const Config *config, const Collector *const *collecto
 
     FOREACH(section, config->sections, config->n_sections) {
         const Collector *collector = collector_of(section);
-
         int r = 0;
 
         check.section = section;

@@ -19,8 +19,6 @@ struct Check {
 int check_metric(Check *check, const char *name, const char *kind, const char *device,
                  Origin origin);
 
-/* Whether the section has a metric of this name. */
-bool check_is_claimed(const Check *check, const char *name);
 /* Refuses a configuration that needs an exclusive resource in two modes. */
 int check_mode(Check *check, const char *resource, const char *mode, Origin origin);
 

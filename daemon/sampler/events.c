@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "sampler/events.h"
 
-#include <assert.h>
-#include <errno.h>
-#include <stdio.h>
-
 #include "base/log.h"
 #include "base/text.h"
 
@@ -66,6 +62,14 @@ void event_report_set(EventReport *report, EventState state, Failure *failure) {
     report->state = state;
 }
 
+bool event_report_set_error(EventReport *report, int error, const char *subject) {
+    AUTO_FAILURE Failure *failure = error < 0 ? explain_series_failure(error, subject) : NULL;
+    bool is_news = !failure != !report->failure;
+
+    event_report_set(report, failure ? EVENT_FAILED : EVENT_NONE, failure);
+    return is_news;
+}
+
 void event_report_close(EventReport *report) {
     EventStatus *status = TAKE_PTR(report->status);
 
@@ -103,7 +107,7 @@ static void log_failure(const EventStatus *status) {
     const LogField fields[] = {
         {"PMUD_SECTION", section},
         {"PMUD_EVENT", status->name},
-        {"PMUD_REASON", reason_name(failure->reason)},
+        {"PMUD_REASON", reason_names[failure->reason]},
         {"PMUD_CPU", failure->cpu >= 0 ? cpu : NULL},
         {"ERRNO", failure->error ? error : NULL},
         {"PMUD_REMEDY", failure->remedy},
@@ -120,7 +124,7 @@ static void export_failure(EventStatus *status) {
         "pmud_event_failed", METRIC_GAUGE,
         .help = "1 while an event is not counted; /api/collectors has the cause and the remedy."};
     const Label *labels = LABELS({"section", status->table->section}, {"event", status->name},
-                                 {"reason", reason_name(status->failure->reason)});
+                                 {"reason", reason_names[status->failure->reason]});
 
     if (series_acquire(status->table->store, NULL, &metric, labels, &status->failed_metric) >= 0)
         series_set(status->failed_metric, 1);
@@ -147,9 +151,7 @@ static void set_state(EventStatus *status, EventState state, Failure *failure) {
 }
 
 void event_table_update(EventTable *table) {
-    EventStatus *status;
-
-    TAILQ_FOREACH(status, &table->list, link) {
+    TAILQ_EACH(status, &table->list, link) {
         bool counts = !TAILQ_EMPTY(&status->reports[EVENT_COUNTING]);
         EventState worst = EVENT_FAILED;
 
@@ -165,18 +167,14 @@ void event_table_update(EventTable *table) {
     }
 }
 
-const char *event_state_name(EventState state) {
-    static const char *const names[N_EVENT_STATES] = {
-        [EVENT_IDLE] = "idle",         [EVENT_ABSENT] = "absent",     [EVENT_PAUSED] = "paused",
-        [EVENT_COUNTING] = "counting", [EVENT_STARTING] = "starting", [EVENT_FAILED] = "failed",
-    };
-
-    return names[state];
-}
+const char *const event_state_names[] = {
+    [EVENT_IDLE] = "idle",         [EVENT_ABSENT] = "absent",     [EVENT_PAUSED] = "paused",
+    [EVENT_COUNTING] = "counting", [EVENT_STARTING] = "starting", [EVENT_FAILED] = "failed",
+};
 
 void event_reports_add(EventReports *reports, const char *event, EventState state,
                        Failure *failure) {
-    CLEANUP(failure_unrefp) Failure *owned = failure;
+    AUTO_FAILURE Failure *owned = failure;
 
     FOREACH(report, reports->items, reports->n)
         if (report->state == state && streq(report->event, event))

@@ -68,12 +68,16 @@ void event_report_open_like(EventReport *report, const EventReport *other);
 /* Takes a reference of its own to the failure, which may be NULL. */
 void event_report_set(EventReport *report, EventState state, Failure *failure);
 
+/* Reports an error of series_acquire() as the failure of `subject`, or with 0 or more nothing.
+ * Returns whether that is news. */
+bool event_report_set_error(EventReport *report, int error, const char *subject);
+
 /* Does nothing if it is not open. */
 void event_report_close(EventReport *report);
 
 /* The state of an event that is not counted: absent if it is optional and the machine lacks it. */
 EventState event_state_after(const Failure *failure, bool optional);
-const char *event_state_name(EventState state);
+extern const char *const event_state_names[];
 
 /* For a source that works out all of its reports anew each time. Any thread may fill a list that is
  * not open yet. Start from {0}. */

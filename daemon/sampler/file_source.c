@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "sampler/file_source.h"
 
-#include <errno.h>
-
 #include "sampler/check.h"
 #include "sampler/scheduler.h"
 
@@ -55,7 +53,7 @@ static int init(Source *source) {
     FileSource *self = (FileSource *)source;
 
     sample_table_init(&self->series, &source->services->store, &source->metrics);
-    self->queue = work_queue_new(source->services->workers);
+    self->queue = work_queue_new();
     return self->queue ? 0 : -ENOMEM;
 }
 
@@ -98,7 +96,6 @@ static void finish_read(Job *job) {
     read->source->read = NULL;
     take_results(read->source, &read->samples, &read->reports);
     source_read_done(&read->source->source, read->time);
-    free_read(job);
 }
 
 static bool read_files(Source *source) {

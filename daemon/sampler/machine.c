@@ -1,20 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 #include "sampler/machine.h"
 
-#include <dirent.h>
-#include <limits.h>
-#include <linux/magic.h>
-#include <sys/vfs.h>
-#include <unistd.h>
-
 #include "base/file.h"
+#include "base/worker.h"
 
 #define CPU_DIRECTORY "devices/system/cpu"
 
 static int read_cpus(const char *sysfs, const char *name, CpuSet *ret) {
     AUTO_FREE char *text = NULL;
 
-    int r = read_text(AT_FDCWD, &text, "%s/" CPU_DIRECTORY "/%s", sysfs, name);
+    int r = read_text(&text, "%s/" CPU_DIRECTORY "/%s", sysfs, name);
     if (r < 0)
         return r;
     /* How some kernels print a nohz_full mask that was never set. */
@@ -42,7 +37,7 @@ static int node_of(const char *sysfs, int cpu) {
     AUTO_STRINGS Strings names = {0};
     uint64_t node;
 
-    int r = list_directory(AT_FDCWD, &names, "%s/" CPU_DIRECTORY "/cpu%d", sysfs, cpu);
+    int r = list_directory(&names, "%s/" CPU_DIRECTORY "/cpu%d", sysfs, cpu);
     if (r < 0)
         return r;
     FOREACH(name, names.items, names.n)
@@ -65,52 +60,40 @@ int machine_unit_of(const char *sysfs, int cpu, Level level) {
     if (level == LEVEL_NODE)
         return node_of(sysfs, cpu);
 
-    int r = read_integer(AT_FDCWD, &id, "%s/" CPU_DIRECTORY "/cpu%d/%s", sysfs, cpu, files[level]);
+    int r = read_integer(&id, "%s/" CPU_DIRECTORY "/cpu%d/%s", sysfs, cpu, files[level]);
     if (r < 0)
         return r;
     /* -1 is how firmware says that there is only one. */
     return id > INT_MAX ? -ERANGE : (int)MAX(id, 0);
 }
 
-uint64_t machine_files_fingerprint(MachineFiles *files, const char *sysfs) {
+static uint64_t hash_machine(int online, int pmus) {
     _Alignas(struct dirent64) char chunk[4096];
-    uint64_t hash = 1;
-    ssize_t n;
+    ssize_t n = pread(online, chunk, sizeof(chunk), 0);
+    uint64_t hash = hash_bytes(1, chunk, (size_t)MAX(n, 0));
 
-    if (!files->lasting) {
-        struct statfs system;
-
-        machine_files_done(files);
-        files->online =
-            open_path(AT_FDCWD, O_RDONLY | O_NONBLOCK, "%s/" CPU_DIRECTORY "/online", sysfs);
-        files->pmus = open_path(AT_FDCWD, O_RDONLY | O_DIRECTORY, "%s/" PMU_DIRECTORY, sysfs);
-        files->lasting = files->pmus >= 0 && fstatfs(files->online, &system) == 0 &&
-                         system.f_type == SYSFS_MAGIC;
-    }
-    if ((n = pread(files->online, chunk, sizeof(chunk), 0)) > 0)
-        hash = hash_bytes(hash, chunk, (size_t)n);
-
-    (void)lseek(files->pmus, 0, SEEK_SET);
+    (void)lseek(pmus, 0, SEEK_SET);
     /* The inode tells a PMU from its successor of the same name. */
-    while ((n = getdents64(files->pmus, chunk, sizeof(chunk))) > 0)
+    while ((n = getdents64(pmus, chunk, sizeof(chunk))) > 0)
         for (ssize_t offset = 0; offset < n;) {
             const struct dirent64 *entry = (const void *)(chunk + offset);
 
-            hash = hash_bytes(hash, &entry->d_ino, sizeof(entry->d_ino));
-            hash = hash_bytes(hash, entry->d_name, strlen(entry->d_name));
+            hash = hash_text(hash_bytes(hash, &entry->d_ino, sizeof(entry->d_ino)), entry->d_name);
             offset += entry->d_reclen;
         }
     return hash;
 }
 
-void machine_files_done(MachineFiles *files) {
-    closep(&files->online);
-    closep(&files->pmus);
-    files->lasting = false;
-}
-
 uint64_t machine_fingerprint(const char *sysfs) {
-    CLEANUP(machine_files_done) MachineFiles files = MACHINE_FILES_INIT;
+    static int kept_online = -1, kept_pmus = -1; /* of the real sysfs, which never replaces them */
+    bool may_keep = !in_job() && streq(sysfs, "/sys");
 
-    return machine_files_fingerprint(&files, sysfs);
+    if (may_keep && kept_pmus >= 0)
+        return hash_machine(kept_online, kept_pmus);
+
+    AUTO_CLOSE int online = open_path(O_RDONLY | O_NONBLOCK, "%s/" CPU_DIRECTORY "/online", sysfs);
+    AUTO_CLOSE int pmus = open_path(O_RDONLY | O_DIRECTORY, "%s/" PMU_DIRECTORY, sysfs);
+    if (!may_keep || online < 0 || pmus < 0)
+        return hash_machine(online, pmus);
+    return hash_machine(kept_online = TAKE_FD(online), kept_pmus = TAKE_FD(pmus));
 }

@@ -25,16 +25,6 @@ typedef enum Level {
 /* The number of the unit that holds an online CPU, or a negative errno. */
 int machine_unit_of(const char *sysfs, int cpu, Level level);
 
-/* Changes when a CPU or a PMU comes or goes. Cheap enough to ask every second. */
+/* Changes when a CPU or a PMU comes or goes. The loop's thread asks every second, so for that one
+ * the files stay open. */
 uint64_t machine_fingerprint(const char *sysfs);
-
-/* The same for whoever asks often, from files that stay open. */
-typedef struct MachineFiles {
-    int online, pmus;
-    bool lasting; /* the real sysfs never replaces them */
-} MachineFiles;
-
-#define MACHINE_FILES_INIT ((MachineFiles){-1, -1})
-
-uint64_t machine_files_fingerprint(MachineFiles *files, const char *sysfs);
-void machine_files_done(MachineFiles *files);

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "sampler/resource.h"
 
-#include <assert.h>
-
 #include "base/text.h"
 #include "base/worker.h"
 
@@ -17,9 +15,7 @@ static void count_users(Resource *resource, size_t n) {
 }
 
 static const char *granted_mode(const Resource *resource) {
-    const Lease *lease;
-
-    TAILQ_FOREACH(lease, &resource->users, link)
+    TAILQ_EACH(lease, &resource->users, link)
         if (lease->mode)
             return lease->mode;
     return NULL;
@@ -45,8 +41,7 @@ static void grant(Lease *lease) {
 
 /* A waiter for another mode does not hold up those behind it: it may wait for good. */
 static void serve_waiters(Resource *resource) {
-    for (Lease *lease = TAILQ_FIRST(&resource->waiters), *next; lease; lease = next) {
-        next = TAILQ_NEXT(lease, link);
+    TAILQ_EACH_SAFE(lease, &resource->waiters, link) {
         if (can_grant(resource, lease)) {
             grant(lease);
             notify(lease);
@@ -170,9 +165,9 @@ void lease_drop(Lease *lease) {
 
 size_t resource_overdue(const Resource *resource, usec_t slice, usec_t now) {
     size_t n = 0, excess = resource->n_users - MIN(resource->n_users, resource->capacity);
-    const Lease *user, *waiter = TAILQ_FIRST(&resource->waiters);
+    const Lease *waiter = TAILQ_FIRST(&resource->waiters);
 
-    TAILQ_FOREACH(user, &resource->users, link) {
+    TAILQ_EACH(user, &resource->users, link) {
         if (n >= excess) {
             if (!waiter || now < user->since + slice)
                 break;
@@ -216,9 +211,7 @@ void resource_release(Resource *resource, size_t n) {
 }
 
 void resource_notify_users(const Resource *resource) {
-    const Lease *lease;
-
-    TAILQ_FOREACH(lease, &resource->users, link)
+    TAILQ_EACH(lease, &resource->users, link)
         notify(lease);
 }
 

@@ -7,18 +7,6 @@
 
 /* Runs the sections of a configuration on their timers, and makes snapshots of their totals. */
 
-typedef struct Sampler Sampler;
-
-typedef struct SamplerHooks {
-    /* Every section of the latest configuration has been tried, and sampled once. */
-    void (*settled)(void *userdata);
-    /* What sampler_refresh() asked for is in, or has taken too long. */
-    void (*refreshed)(void *userdata);
-    /* After sampler_set_paused(): all hardware has been given back. */
-    void (*released)(void *userdata);
-    void *userdata;
-} SamplerHooks;
-
 /* How far the latest configuration has come. */
 typedef enum SamplerPhase {
     SAMPLER_RUNNING,
@@ -26,11 +14,18 @@ typedef enum SamplerPhase {
     SAMPLER_SETTLING,  /* counters are being opened */
 } SamplerPhase;
 
-struct Sampler {
+/* Start from the hooks that are needed. It must not move. */
+typedef struct Sampler {
+    /* Every section of the latest configuration has been tried, and sampled once. */
+    void (*on_settled)(void);
+    /* What sampler_refresh() asked for is in, or has taken too long. */
+    void (*on_refreshed)(void);
+    /* After sampler_set_paused(): all hardware has been given back. */
+    void (*on_released)(void);
+
     Services services;
-    SamplerHooks hooks;
     Config *config;
-    TAILQ_HEAD(, Section) sections;
+    TAILQ_HEAD(SectionList, Section) sections;
     Publication publication;
     uint64_t ticks;
 
@@ -41,29 +36,25 @@ struct Sampler {
     Series *paused_metric;
     usec_t refresh_deadline; /* 0 unless one is under way */
 
-    MachineFiles machine;
     usec_t next_machine_check;
     bool machine_changed_last_time;
-};
+} Sampler;
 
-int sampler_new(sd_event *loop, const Collector *const *collectors, SamplerHooks hooks,
-                Sampler **ret);
+int sampler_init(Sampler *sampler, sd_event *loop, const Collector *const *collectors);
 
 /* Frees nothing but the sections while a worker is still busy: exit instead of waiting for it. */
-void sampler_free(Sampler *sampler);
-DEFINE_CLEANUP(Sampler, sampler_free)
+void sampler_done(Sampler *sampler);
 
 /* Starts to move to the configuration. On failure nothing has changed. */
 int sampler_configure(Sampler *sampler, Config *config);
 
 /* Lets go of all sections. Workers then close their descriptors. */
 void sampler_stop(Sampler *sampler);
-bool sampler_is_closing(const Sampler *sampler);
 
-/* Each call with true is followed by the `released` hook, unless a call with false comes first. */
+/* Each call with true is followed by on_released(), unless a call with false comes first. */
 void sampler_set_paused(Sampler *sampler, bool paused);
 
-/* Reads the sections whose sample is older than max_age, then calls the `refreshed` hook. */
+/* Reads the sections whose sample is older than max_age, then calls on_refreshed(). */
 void sampler_refresh(Sampler *sampler);
 
 /* Brings sampler->publication up to date. */

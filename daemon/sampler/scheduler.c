@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "sampler/scheduler.h"
 
-#include <assert.h>
-
-#include "base/timer.h"
+#include "base/loop.h"
 
 usec_t next_multiple(const Services *services, usec_t interval, usec_t after) {
     return after + interval - (after - services->epoch) % interval;

@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "sampler/section.h"
 
-#include <assert.h>
-#include <errno.h>
-
-#include "base/log.h"
-#include "base/timer.h"
+#include "base/loop.h"
 #include "sampler/machine.h"
 #include "sampler/scheduler.h"
 
@@ -13,9 +9,7 @@
 #define LAST_RETRY MINUTE
 #define SCAN_INTERVAL (500 * MSEC)
 
-static void free_discovery(Job *job) {
-    Discovery *discovery = CONTAINER_OF(job, Discovery, job);
-
+static void free_discovery(Discovery *discovery) {
     if (discovery->plan)
         collector_of(discovery->section)->sources[0].ops->free_plan(discovery->plan);
     target_scan_clear(&discovery->scan);
@@ -32,10 +26,10 @@ static void set_phase(Section *section, SectionPhase phase) {
     if (ends_discovery && section->phase == PHASE_DISCOVERING)
         CANCEL_JOB(section->discovery);
     else if (ends_discovery && section->discovery)
-        free_discovery(&TAKE_PTR(section->discovery)->job);
+        free_discovery(TAKE_PTR(section->discovery));
     /* A discovery has a scan of its own, which no older one may follow. */
     if (phase != PHASE_STEADY)
-        target_set_cancel_scan(&section->targets);
+        CANCEL_JOB(section->targets.scan);
     section->phase = phase;
 }
 
@@ -66,9 +60,7 @@ void section_reconfigure(Section *section, Config *config, const SectionConfig *
     SOURCES_FOREACH(source, section)
         if (source->next_tick != NEVER && settings->interval != section->settings->interval)
             schedule_ticks(source, settings->interval);
-    (void)config_ref(config);
-    config_unref(section->config);
-    section->config = config;
+    config_set(&section->config, config);
     section->settings = settings;
     section->tried = false;
     section->back_off = FIRST_RETRY;
@@ -124,7 +116,7 @@ int section_new(Services *services, Config *config, const SectionConfig *setting
     section->collector = collector;
     section->services = services;
     section->name = strdup(settings->name);
-    section->queue = work_queue_new(services->workers);
+    section->queue = work_queue_new();
     event_table_init(&section->events, section->name, &services->store);
     analysis_init(&section->analysis, section->name, collector->type.name);
     target_set_init(&section->targets, section->name, &services->store,
@@ -165,13 +157,6 @@ void section_free(Section *section) {
     free(section);
 }
 
-/* Takes the failure, which may be NULL. */
-static void report(Section *section, EventReport *report, Failure *failure) {
-    event_report_set(report, failure ? EVENT_FAILED : EVENT_NONE, failure);
-    failure_unref(failure);
-    source_wants_update(section->sources[0]);
-}
-
 /* Trying again would only fill the store once more, so that waits until there is more room. */
 static size_t room_wanted_after(const Section *section, int error) {
     return error == -EDQUOT ? store_room(&section->services->store) + 1 : 0;
@@ -181,14 +166,17 @@ static void fail_setup(Section *section, int error) {
     set_phase(section, PHASE_STEADY);
     section->tried = true;
     section->room_for_plan = room_wanted_after(section, error);
-    report(section, &section->setup_report,
-           explain_series_failure(error, "the section cannot be set up"));
+    (void)event_report_set_error(&section->setup_report, error, "the section cannot be set up");
+    source_wants_update(section->sources[0]);
 }
 
 void section_report_hang(Section *section) {
-    report(section, &section->setup_report,
-           failure_new(REASON_IO, 0, "see the kernel's log (dmesg) for a driver that hangs",
-                       "a call into the kernel that sets the section up has not returned"));
+    AUTO_FAILURE Failure *failure =
+        failure_new(REASON_IO, 0, "see the kernel's log (dmesg) for a driver that hangs",
+                    "a call into the kernel that sets the section up has not returned");
+
+    event_report_set(&section->setup_report, EVENT_FAILED, failure);
+    source_wants_update(section->sources[0]);
 }
 
 static void run_discovery(Job *job) {
@@ -204,6 +192,12 @@ static void run_discovery(Job *job) {
     /* If the machine changed meanwhile, the plan may fit neither state. */
     if (machine_fingerprint(discovery->config->sysfs) != discovery->fingerprint)
         discovery->fingerprint = ~discovery->fingerprint;
+}
+
+/* One that has been heard of is the section's to free. */
+static void release_discovery(Job *job) {
+    if (job->cancelled)
+        free_discovery(CONTAINER_OF(job, Discovery, job));
 }
 
 static void finish_discovery(Job *job) {
@@ -229,7 +223,7 @@ static void start_discovery(Section *section) {
                              section->settings,
                              section->services->collectors,
                              .scan = {section->config, section->settings},
-                             .job = {run_discovery, finish_discovery, free_discovery},
+                             .job = {run_discovery, finish_discovery, release_discovery},
                              .owner = section};
     set_phase(section, PHASE_DISCOVERING);
     section->discovery = discovery;
@@ -269,13 +263,12 @@ void section_commit(Section *section) {
     bool has_room = store_room(&section->services->store) >= section->room_for_analysis;
 
     SOURCES_FOREACH(source, section) {
-        config_unref(source->config);
-        source->config = config_ref(section->config);
+        config_set(&source->config, section->config);
         source->settings = section->settings;
         if (source->ops->commit)
             source->ops->commit(source);
         source->next_poll = MIN(source->next_poll, now_usec() + source->poll_interval);
-        source->needs_update = true;
+        source_wants_update(source);
     }
     if (is_new || (section->analysis.error < 0 && has_room)) {
         analysis_configure(&section->analysis, section->settings);
@@ -283,16 +276,15 @@ void section_commit(Section *section) {
     }
     target_set_apply(&section->targets, &section->discovery->scan);
     take_notes(section, &section->discovery->notes);
-    report(section, &section->setup_report, NULL);
+    event_report_set(&section->setup_report, EVENT_NONE, NULL);
     section->tried = true;
     set_phase(section, PHASE_STEADY);
 }
 
 static SectionState state_from_events(const Section *section) {
     bool counts = false, failed = false, starting = !section->tried;
-    const EventStatus *status;
 
-    TAILQ_FOREACH(status, &section->events.list, link) {
+    TAILQ_EACH(status, &section->events.list, link) {
         counts |= status->counts || status->state == EVENT_IDLE || status->state == EVENT_PAUSED;
         failed |= status->state == EVENT_FAILED;
         starting |= status->state == EVENT_STARTING;
@@ -306,9 +298,7 @@ static SectionState state_from_events(const Section *section) {
 
 /* An event that is not counted says for itself why its peaks and derived values are missing. */
 static bool counts_all_events(const Section *section) {
-    const EventStatus *status;
-
-    TAILQ_FOREACH(status, &section->events.list, link)
+    TAILQ_EACH(status, &section->events.list, link)
         if (status->state != EVENT_COUNTING && status->state != EVENT_ABSENT &&
             status->state != EVENT_NONE)
             return false;
@@ -343,13 +333,8 @@ void section_update(Section *section) {
     }
     if (!updated)
         return;
-
-    int error = section->analysis.error;
-    CLEANUP(failure_unrefp)
-    Failure *failure =
-        error < 0 ? explain_series_failure(error, "some peaks or derived values are missing")
-                  : NULL;
-    event_report_set(&section->analysis_report, failure ? EVENT_FAILED : EVENT_NONE, failure);
+    (void)event_report_set_error(&section->analysis_report, section->analysis.error,
+                                 "some peaks or derived values are missing");
     event_table_update(&section->events);
     update_state(section);
     if (counts_all_events(section))
@@ -410,12 +395,7 @@ void section_prepare_snapshot(const Section *section) {
     analysis_hide_failed(&section->analysis);
 }
 
-const char *section_state_name(SectionState state) {
-    static const char *const names[] = {
-        [SECTION_STARTING] = "starting", [SECTION_UP] = "up",
-        [SECTION_DEGRADED] = "degraded", [SECTION_FAILED] = "failed",
-        [SECTION_ABSENT] = "absent",
-    };
-
-    return names[state];
-}
+const char *const section_state_names[] = {
+    [SECTION_STARTING] = "starting", [SECTION_UP] = "up",         [SECTION_DEGRADED] = "degraded",
+    [SECTION_FAILED] = "failed",     [SECTION_ABSENT] = "absent",
+};

@@ -88,4 +88,4 @@ void section_report_hang(Section *section);
 /* Brings up to date what is worked out only when somebody looks. */
 void section_prepare_snapshot(const Section *section);
 
-const char *section_state_name(SectionState state);
+extern const char *const section_state_names[];

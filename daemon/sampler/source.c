@@ -1,22 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #include "sampler/source.h"
 
-#include <errno.h>
-
-#include "base/timer.h"
+#include "base/loop.h"
 
 int discovery_note(Discovery *discovery, const char *format, ...) {
-    AUTO_BUFFER Buffer note = {0};
-    va_list arguments;
+    char note[1024];
 
-    va_start(arguments, format);
-    buffer_vprintf(&note, format, arguments);
-    va_end(arguments);
-    if (!buffer_text(&note))
-        return -ENOMEM;
-    return strings_contain(&discovery->notes, note.data)
-               ? 0
-               : strings_add(&discovery->notes, note.data);
+    FORMAT_ARGUMENTS(note, format);
+    return strings_contain(&discovery->notes, note) ? 0 : strings_add(&discovery->notes, note);
 }
 
 void source_wants_update(Source *source) {
@@ -33,10 +24,6 @@ void source_wants_discovery(Source *source, usec_t when) {
 }
 
 void source_report_series(Source *source, int error) {
-    CLEANUP(failure_unrefp)
-    Failure *failure = error < 0 ? explain_series_failure(error, "keeping its series") : NULL;
-
-    if (!failure != !source->trouble.failure)
+    if (event_report_set_error(&source->trouble, error, "keeping its series"))
         source_wants_update(source);
-    event_report_set(&source->trouble, failure ? EVENT_FAILED : EVENT_NONE, failure);
 }

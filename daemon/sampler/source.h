@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "base/file.h"
+#include "base/log.h"
 #include "metrics/analysis.h"
 #include "sampler/events.h"
 #include "sampler/resource.h"
@@ -21,7 +23,6 @@ typedef struct Check Check;
 
 /* What the sampler lends to all sections. */
 typedef struct Services {
-    Workers *workers;
     Store store;
     Resources resources;
     const Collector *const *collectors; /* NULL-terminated */

@@ -4,8 +4,7 @@ libpmud_a_SOURCES += \
 	%D%/documents.c %D%/documents.h \
 	%D%/frontend.c %D%/frontend.h \
 	%D%/listeners.c %D%/listeners.h \
-	%D%/notify.c %D%/notify.h \
 	%D%/process_metrics.c %D%/process_metrics.h \
 	%D%/reload.c %D%/reload.h \
-	%D%/summary.c %D%/summary.h \
+	%D%/summary.c \
 	%D%/supervisor.c %D%/supervisor.h

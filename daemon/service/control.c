@@ -1,19 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "service/control.h"
 
-#include <assert.h>
 #include <libgen.h>
-#include <stdio.h>
-#include <sys/queue.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "base/duration.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "config/address.h"
 #include "ipc/channel.h"
+#include "service/documents.h"
 
 /* Limited because each caller uses one of the descriptors that are kept free of counters. */
 #define CALLERS_MAX 256
@@ -33,16 +25,6 @@ typedef struct Caller {
     PauseState pause; /* changed only by set_pause() */
     LIST_ENTRY(Caller) link;
 } Caller;
-
-struct Control {
-    sd_event *loop;
-    ControlHooks hooks;
-    char *path;
-    int fd;
-    sd_event_source *source;
-    LIST_HEAD(, Caller) callers;
-    size_t n_callers, n_pauses;
-};
 
 static void caller_free(Caller *caller) {
     LIST_REMOVE(caller, link);
@@ -76,21 +58,21 @@ static void set_pause(Caller *caller, PauseState next) {
     if (next == PAUSE_REQUESTED) {
         if (!was_paused)
             log_info("Pausing the hardware counters for process %d.", caller->peer.pid);
-        control->hooks.pause(true, control->hooks.userdata);
+        control->on_pause(true);
     } else if (next == PAUSE_CONFIRMED)
         send_answer(caller->fd, NULL);
     else if (was_paused && control->n_pauses == 0) {
         log_info("The pause is over.");
-        control->hooks.pause(false, control->hooks.userdata);
+        control->on_pause(false);
     }
 }
 
 static void send_status(const Caller *caller) {
-    const ControlHooks *hooks = &caller->control->hooks;
     AUTO_BUFFER Buffer text = {0};
 
-    int r = hooks->status(&text, hooks->userdata);
-    AUTO_CLOSE int file = r < 0 ? r : sealed_file("pmud-status", text.data, text.length);
+    json_write(describe_status(caller->control->sampler), &text);
+    AUTO_CLOSE int file =
+        text.failed ? -ENOMEM : sealed_file("pmud-status", text.data, text.length);
     if (file < 0)
         send_answer(caller->fd, strerror(-file));
     else
@@ -99,7 +81,6 @@ static void send_status(const Caller *caller) {
 
 static int on_command(sd_event_source *source, int fd, uint32_t events, void *userdata) {
     Caller *caller = userdata;
-    const ControlHooks *hooks = &caller->control->hooks;
     char command[32] = "";
 
     ssize_t n = recv(fd, command, sizeof(command) - 1, MSG_DONTWAIT);
@@ -109,7 +90,7 @@ static int on_command(sd_event_source *source, int fd, uint32_t events, void *us
         set_pause(caller, PAUSE_NONE);
         caller_free(caller);
     } else if (streq(command, CONTROL_RELOAD))
-        caller->ticket = hooks->reload(hooks->userdata);
+        caller->ticket = caller->control->on_reload();
     else if (streq(command, CONTROL_PAUSE) && caller->peer.uid != 0)
         send_answer(fd, "only root may pause pmud");
     else if (streq(command, CONTROL_PAUSE))
@@ -126,7 +107,7 @@ static bool is_trusted(const Control *control, int fd, struct ucred *peer) {
 
     return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, peer, &size) == 0 &&
            (peer->uid == 0 || peer->uid == geteuid()) &&
-           (peer->pid == 0 || peer->pid != control->hooks.web_pid(control->hooks.userdata));
+           (peer->pid == 0 || peer->pid != *control->web_pid);
 }
 
 static int on_connection(sd_event_source *source, int listener, uint32_t events, void *userdata) {
@@ -150,10 +131,9 @@ static int on_connection(sd_event_source *source, int listener, uint32_t events,
 }
 
 static void stop_listening(Control *control) {
-    if (control->fd >= 0)
+    if (control->source)
         (void)unlink(control->path);
     control->source = sd_event_source_unref(control->source);
-    closep(&control->fd);
 }
 
 static int move_to(Control *control, const char *path) {
@@ -176,7 +156,8 @@ static int move_to(Control *control, const char *path) {
     stop_listening(control);
     free(control->path);
     control->path = TAKE_PTR(copy);
-    control->fd = TAKE_FD(fd);
+    (void)sd_event_source_set_io_fd_own(source, true);
+    fd = -1;
     control->source = source;
     return 0;
 }
@@ -192,9 +173,7 @@ void control_listen(Control *control, const char *path) {
 }
 
 void control_answer(Control *control, uint64_t ticket, const char *refusal) {
-    Caller *caller;
-
-    LIST_FOREACH(caller, &control->callers, link)
+    LIST_EACH(caller, &control->callers, link)
         if (caller->ticket != 0 && caller->ticket <= ticket) {
             caller->ticket = 0;
             send_answer(caller->fd, refusal);
@@ -202,29 +181,14 @@ void control_answer(Control *control, uint64_t ticket, const char *refusal) {
 }
 
 void control_confirm_pause(Control *control) {
-    Caller *caller;
-
-    LIST_FOREACH(caller, &control->callers, link)
+    LIST_EACH(caller, &control->callers, link)
         if (caller->pause == PAUSE_REQUESTED)
             set_pause(caller, PAUSE_CONFIRMED);
 }
 
-Control *control_new(sd_event *loop, ControlHooks hooks) {
-    Control *control = malloc(sizeof(Control));
-
-    if (control)
-        *control = (Control){loop, hooks, .fd = -1};
-    return control;
-}
-
-void control_free(Control *control) {
-    if (!control)
-        return;
+void control_done(Control *control) {
     stop_listening(control);
-    for (Caller *caller = LIST_FIRST(&control->callers), *next; caller; caller = next) {
-        next = LIST_NEXT(caller, link);
+    LIST_EACH_SAFE(caller, &control->callers, link)
         caller_free(caller);
-    }
-    free(control->path);
-    free(control);
+    free(TAKE_PTR(control->path));
 }

@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include <systemd/sd-event.h>
-
-#include "base/buffer.h"
-#include "base/error.h"
+#include "sampler/sampler.h"
 
 /* The control socket, for root and for the sampler's own user. A caller sends one datagram with a
  * command, and gets one back: CONTROL_OK or CONTROL_FAILED, then a text. */
@@ -17,23 +14,23 @@
 /* The answer comes with the descriptor of a JSON document. */
 #define CONTROL_STATUS "status"
 
-typedef struct Control Control;
-
-typedef struct ControlHooks {
+/* Start from the first five fields. Nothing listens until control_listen() is called. */
+typedef struct Control {
     /* Returns a ticket for control_answer(). */
-    uint64_t (*reload)(void *userdata);
+    uint64_t (*on_reload)(void);
     /* Called with true for each pause request, and with false when the last pausing caller goes. */
-    void (*pause)(bool paused, void *userdata);
-    int (*status)(Buffer *out, void *userdata);
-    /* Returns the web process's ID. It may run as the sampler's user, but must not be obeyed. */
-    pid_t (*web_pid)(void *userdata);
-    void *userdata;
-} ControlHooks;
+    void (*on_pause)(bool paused);
+    const Sampler *sampler;
+    const pid_t *web_pid; /* that process may run as the sampler's user, but must not be obeyed */
+    sd_event *loop;
 
-/* Returns NULL when memory runs out. Nothing listens until control_listen() is called. */
-Control *control_new(sd_event *loop, ControlHooks hooks);
-/* Accepts NULL. */
-void control_free(Control *control);
+    char *path;
+    sd_event_source *source; /* owns the socket */
+    LIST_HEAD(, Caller) callers;
+    size_t n_callers, n_pauses;
+} Control;
+
+void control_done(Control *control);
 
 /* Moves the socket to the path; callers stay connected. pmud can run without the socket, so a
  * failure is only logged. */

@@ -3,14 +3,14 @@
 
 #include <inttypes.h>
 
-#include "service/summary.h"
+#include "perf/event/pmu.h"
 
 static json_t *describe_event(const EventStatus *status) {
     const Failure *failure = status->failure;
 
     return json_pack("{so ss so so so so so}", "event", json_text(status->name), "state",
-                     event_state_name(status->state), "reason",
-                     json_text(failure ? reason_name(failure->reason) : NULL), "errno",
+                     event_state_names[status->state], "reason",
+                     json_text(failure ? reason_names[failure->reason] : NULL), "errno",
                      json_text(failure ? errno_name(failure->error) : NULL), "cpu",
                      failure && failure->cpu >= 0 ? json_integer(failure->cpu) : json_null(),
                      "cause", json_text(failure ? failure->cause : NULL), "remedy",
@@ -19,9 +19,8 @@ static json_t *describe_event(const EventStatus *status) {
 
 static json_t *describe_section(const Section *section) {
     json_t *events = json_array(), *notes = json_array();
-    const EventStatus *status;
 
-    TAILQ_FOREACH(status, &section->events.list, link)
+    TAILQ_EACH(status, &section->events.list, link)
         if (status->state != EVENT_NONE)
             json_append(&events, describe_event(status));
     FOREACH(note, section->notes.items, section->notes.n)
@@ -33,25 +32,22 @@ static json_t *describe_section(const Section *section) {
                     json_text("The totals of some removed targets were forgotten early, for "
                               "lack of room; see pmud_series_evicted_total"));
     return json_pack("{ss ss ss sf so so}", "section", section->name, "collector",
-                     section->collector->type.name, "state", section_state_name(section->state),
+                     section->collector->type.name, "state", section_state_names[section->state],
                      "interval_seconds", (double)section->settings->interval / SECOND, "notes",
                      notes, "events", events);
 }
 
 int describe_sections(const Sampler *sampler, Buffer *out) {
-    JsonList list = json_list_begin(out, "sections");
-    const Section *section;
-
-    TAILQ_FOREACH(section, &sampler->sections, link)
-        json_list_add(&list, describe_section(section));
-    return json_list_end(&list);
+    json_list_begin(out, "sections");
+    TAILQ_EACH(section, &sampler->sections, link)
+        json_list_add(out, describe_section(section));
+    return json_list_end(out);
 }
 
 static json_t *describe_leases(const LeaseList *leases) {
     json_t *names = json_array();
-    const Lease *lease;
 
-    TAILQ_FOREACH(lease, leases, link)
+    TAILQ_EACH(lease, leases, link)
         json_append(&names, json_text(lease->user->name));
     return names;
 }
@@ -70,21 +66,20 @@ static json_t *describe_resource(const Resource *resource) {
     return object;
 }
 
-static void list_resource(IndexKey *key, void *list) {
-    json_list_add(list, describe_resource(CONTAINER_OF(key, Resource, key)));
+static void list_resource(IndexKey *key, void *out) {
+    json_list_add(out, describe_resource(CONTAINER_OF(key, Resource, key)));
 }
 
-static void list_shared_resource(IndexKey *key, void *list) {
+static void list_shared_resource(IndexKey *key, void *out) {
     if (CONTAINER_OF(key, Resource, key)->kind->exported)
-        list_resource(key, list);
+        list_resource(key, out);
 }
 
 int describe_resources(const Sampler *sampler, bool with_counters, Buffer *out) {
-    JsonList list = json_list_begin(out, "resources");
-
+    json_list_begin(out, "resources");
     index_walk(&sampler->services.resources.index,
-               with_counters ? list_resource : list_shared_resource, &list);
-    return json_list_end(&list);
+               with_counters ? list_resource : list_shared_resource, out);
+    return json_list_end(out);
 }
 
 static void append_shared_resource(IndexKey *key, void *array) {
@@ -96,9 +91,8 @@ static void append_shared_resource(IndexKey *key, void *array) {
 
 json_t *describe_status(const Sampler *sampler) {
     json_t *sections = json_array(), *resources = json_array();
-    const Section *section;
 
-    TAILQ_FOREACH(section, &sampler->sections, link) {
+    TAILQ_EACH(section, &sampler->sections, link) {
         json_t *object = describe_section(section), *metrics = json_array();
 
         section_prepare_snapshot(section);
@@ -112,4 +106,50 @@ json_t *describe_status(const Sampler *sampler) {
     return json_pack("{so sb so so}", "config_digest",
                      json_sprintf("%016" PRIx64, sampler->config->digest), "paused",
                      sampler->services.paused, "sections", sections, "resources", resources);
+}
+
+static json_t *describe_cpus(const CpuSet *cpus, bool present) {
+    AUTO_BUFFER Buffer text = {0};
+
+    if (!present)
+        return json_null();
+    cpuset_format(cpus, &text);
+    return json_string(buffer_text(&text));
+}
+
+static json_t *describe_alias(const char *name, const Alias *alias) {
+    return json_pack("{so so so sf sb sb}", "name", json_text(name), "terms",
+                     json_text(alias->terms), "unit", json_text(alias->unit), "scale", alias->scale,
+                     "per_package", alias->per_package, "snapshot", alias->snapshot);
+}
+
+static json_t *describe_pmu(const Pmu *pmu) {
+    json_t *formats = json_object(), *events = json_array();
+
+    FOREACH(format, pmu->formats.items, pmu->formats.n)
+        json_put(&formats, format->name, json_text(format->text));
+    FOREACH(name, pmu->aliases.items, pmu->aliases.n) {
+        CLEANUP(alias_done) Alias alias = {0};
+
+        if (pmu_read_alias(pmu, *name, &alias) >= 0)
+            json_append(&events, describe_alias(*name, &alias));
+    }
+    return json_pack("{so sI so so so so}", "name", json_text(pmu->name), "type",
+                     (json_int_t)pmu->type, "cpumask", describe_cpus(&pmu->cpus, pmu->has_cpumask),
+                     "cpus", describe_cpus(&pmu->cpus, pmu->has_cpus), "formats", formats, "events",
+                     events);
+}
+
+int describe_pmus(const char *sysfs, Buffer *out) {
+    CLEANUP(pmu_set_done) PmuSet set = {.sysfs = sysfs};
+    const Pmu *pmu;
+
+    int r = pmu_set_scan(&set);
+    if (r < 0)
+        return r;
+    json_list_begin(out, "pmus");
+    FOREACH(name, set.names.items, set.names.n)
+        if (pmu_set_get(&set, *name, &pmu) >= 0)
+            json_list_add(out, describe_pmu(pmu));
+    return json_list_end(out);
 }

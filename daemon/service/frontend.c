@@ -1,43 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "service/frontend.h"
 
-#include <errno.h>
-
-#include "base/file.h"
-#include "base/log.h"
 #include "service/documents.h"
-#include "service/listeners.h"
-#include "service/process_metrics.h"
-#include "service/supervisor.h"
-
-typedef struct PmuJob {
-    Job job;
-    Frontend *frontend;
-    PmuDescriber describe;
-    Config *config;
-    Buffer body;
-    int result;
-} PmuJob;
-
-struct Frontend {
-    sd_event *loop;
-    Sampler *sampler;
-    Listeners listeners;
-    Supervisor *supervisor;
-    ProcessMetrics process_metrics;
-    bool asked[N_TOPICS];
-    bool failing;        /* the last snapshot could not be made */
-    uint64_t generation; /* of the snapshot file that the web process has */
-    PmuDescriber describe_pmus;
-    WorkQueue *queue;
-    PmuJob *pmu_job;
-};
 
 static void tell(Frontend *frontend, MessageKind kind, const Descriptors *descriptors) {
-    if (frontend->supervisor)
-        supervisor_send(frontend->supervisor,
-                        &(Message){.kind = kind, .info.ready = frontend->sampler->ready},
-                        descriptors);
+    supervisor_send(&frontend->supervisor,
+                    &(Message){.kind = kind, .info.ready = frontend->sampler->ready}, descriptors);
 }
 
 /* `fd` may be -1. */
@@ -46,7 +14,7 @@ static void answer(Frontend *frontend, Topic topic, int result, SnapshotInfo inf
     if (!frontend->asked[topic])
         return;
     frontend->asked[topic] = false;
-    supervisor_send(frontend->supervisor, &(Message){MESSAGE_ANSWER, topic, MIN(result, 0), info},
+    supervisor_send(&frontend->supervisor, &(Message){MESSAGE_ANSWER, topic, MIN(result, 0), info},
                     &(Descriptors){{fd}, fd >= 0});
 }
 
@@ -64,7 +32,7 @@ void frontend_refreshed(Frontend *frontend) {
 
     if (!frontend->asked[TOPIC_VALUES])
         return;
-    process_metrics_update(&frontend->process_metrics, supervisor_pid(frontend->supervisor));
+    process_metrics_update(&frontend->process_metrics, frontend->supervisor.pid);
     int r = sampler_publish(frontend->sampler, &info);
     bool is_new = r >= 0 && frontend->generation != publication->generation;
 
@@ -78,45 +46,30 @@ void frontend_refreshed(Frontend *frontend) {
     answer(frontend, TOPIC_VALUES, r, info, is_new ? publication->fd : -1);
 }
 
-static void run_pmu_job(Job *base) {
-    PmuJob *job = CONTAINER_OF(base, PmuJob, job);
+static void run_pmu_job(Job *job) {
+    Frontend *frontend = CONTAINER_OF(job, Frontend, pmu_job);
 
-    job->result = job->describe(job->config->sysfs, &job->body);
+    frontend->pmus.failed |= describe_pmus(frontend->pmu_config->sysfs, &frontend->pmus) < 0;
 }
 
-static void free_pmu_job(Job *base) {
-    PmuJob *job = CONTAINER_OF(base, PmuJob, job);
+static void finish_pmu_job(Job *job) {
+    Frontend *frontend = CONTAINER_OF(job, Frontend, pmu_job);
 
-    buffer_done(&job->body);
-    config_unref(job->config);
-    free(job);
-}
-
-static void finish_pmu_job(Job *base) {
-    PmuJob *job = CONTAINER_OF(base, PmuJob, job);
-
-    job->frontend->pmu_job = NULL;
-    answer_document(job->frontend, TOPIC_PMUS, job->result, &job->body);
-    free_pmu_job(base);
+    answer_document(frontend, TOPIC_PMUS, frontend->pmus.failed ? -EIO : 0, &frontend->pmus);
+    buffer_done(&frontend->pmus);
+    config_unref(TAKE_PTR(frontend->pmu_config));
 }
 
 static void start_pmu_job(Frontend *frontend) {
-    if (frontend->pmu_job)
+    if (frontend->pmu_config)
         return;
-    PmuJob *job = frontend->pmu_job = malloc(sizeof(PmuJob));
-    if (!job) {
-        answer_document(frontend, TOPIC_PMUS, -ENOMEM, NULL);
-        return;
-    }
-    *job = (PmuJob){{run_pmu_job, finish_pmu_job, free_pmu_job},
-                    frontend,
-                    frontend->describe_pmus,
-                    config_ref(frontend->sampler->config)};
-    work_queue_submit(frontend->queue, &job->job);
+    frontend->pmu_config = config_ref(frontend->sampler->config);
+    frontend->pmu_job = (Job){run_pmu_job, finish_pmu_job};
+    work_queue_submit(frontend->queue, &frontend->pmu_job);
 }
 
-static void on_requested(Topic topic, void *userdata) {
-    Frontend *frontend = userdata;
+static void on_requested(Supervisor *supervisor, Topic topic) {
+    Frontend *frontend = CONTAINER_OF(supervisor, Frontend, supervisor);
     AUTO_BUFFER Buffer body = {0};
 
     if (frontend->asked[topic])
@@ -134,44 +87,30 @@ static void on_requested(Topic topic, void *userdata) {
                         &body);
 }
 
-static void on_started(void *userdata) {
-    Frontend *frontend = userdata;
+static void on_started(Supervisor *supervisor) {
+    Frontend *frontend = CONTAINER_OF(supervisor, Frontend, supervisor);
 
     memset(frontend->asked, 0, sizeof(frontend->asked));
     frontend->generation = 0;
     tell(frontend, MESSAGE_LISTENERS, &frontend->listeners.descriptors);
 }
 
-int frontend_new(sd_event *loop, Sampler *sampler, PmuDescriber describe_pmus, Frontend **ret,
-                 Error *error) {
-    CLEANUP(frontend_freep) Frontend *frontend = malloc(sizeof(Frontend));
-
-    if (!frontend)
+int frontend_init(Frontend *frontend, sd_event *loop, Sampler *sampler, Error *error) {
+    *frontend =
+        (Frontend){sampler, .supervisor = {on_started, on_requested}, .queue = work_queue_new()};
+    if (supervisor_init(&frontend->supervisor, loop) < 0 || !frontend->queue ||
+        process_metrics_init(&frontend->process_metrics, &sampler->services.store) < 0)
         return -ENOMEM;
-    *frontend = (Frontend){.loop = loop,
-                           .sampler = sampler,
-                           .describe_pmus = describe_pmus,
-                           .queue = work_queue_new(sampler->services.workers)};
-    int r = frontend->queue
-                ? process_metrics_init(&frontend->process_metrics, &sampler->services.store)
-                : -ENOMEM;
-    if (r >= 0)
-        r = listeners_activate(&frontend->listeners, error);
-    if (r < 0)
-        return r;
-    *ret = TAKE_PTR(frontend);
-    return 0;
+    return listeners_activate(&frontend->listeners, error);
 }
 
-void frontend_free(Frontend *frontend) {
-    if (!frontend)
+void frontend_done(Frontend *frontend) {
+    if (!frontend->sampler)
         return;
     listeners_done(&frontend->listeners);
-    supervisor_free(frontend->supervisor);
-    CANCEL_JOB(frontend->pmu_job);
+    supervisor_done(&frontend->supervisor);
     work_queue_release(frontend->queue);
     process_metrics_done(&frontend->process_metrics);
-    free(frontend);
 }
 
 int frontend_configure(Frontend *frontend, Config *config, Error *error) {
@@ -180,18 +119,11 @@ int frontend_configure(Frontend *frontend, Config *config, Error *error) {
         return r;
 
     listeners_announce(&frontend->listeners, config);
-    if (!frontend->supervisor)
-        return supervisor_new(frontend->loop, (SupervisorHooks){on_started, on_requested, frontend},
-                              config, &frontend->supervisor);
     /* First, so that no new address is served under the old rules. */
-    supervisor_configure(frontend->supervisor, config);
+    supervisor_configure(&frontend->supervisor, config);
     if (r > 0)
         tell(frontend, MESSAGE_LISTENERS, &frontend->listeners.descriptors);
     return 0;
-}
-
-pid_t frontend_web_pid(const Frontend *frontend) {
-    return supervisor_pid(frontend->supervisor);
 }
 
 void frontend_outdate(Frontend *frontend) {

@@ -2,28 +2,38 @@
 #pragma once
 
 #include "sampler/sampler.h"
+#include "service/listeners.h"
+#include "service/process_metrics.h"
+#include "service/supervisor.h"
 
 /* The sampler's side of serving HTTP: the listeners, the web process, and the answers to it. */
 
-typedef struct Frontend Frontend;
+/* It must last as long as the process, since a worker may be stuck with it. */
+typedef struct Frontend {
+    Sampler *sampler;
+    Listeners listeners;
+    Supervisor supervisor;
+    ProcessMetrics process_metrics;
+    bool asked[N_TOPICS];
+    bool failing;        /* the last snapshot could not be made */
+    uint64_t generation; /* of the snapshot file that the web process has */
+    WorkQueue *queue;
 
-/* Makes the body of /api/pmus, on a worker thread. */
-typedef int (*PmuDescriber)(const char *sysfs, Buffer *out);
+    /* A worker has these while it describes the PMUs. */
+    Job pmu_job;
+    Config *pmu_config; /* NULL unless it does */
+    Buffer pmus;
+} Frontend;
 
 /* The sampler must be configured before the loop runs. */
-int frontend_new(sd_event *loop, Sampler *sampler, PmuDescriber describe_pmus, Frontend **ret,
-                 Error *error);
-/* Frees the ports. Takes NULL. */
-void frontend_free(Frontend *frontend);
-DEFINE_CLEANUP(Frontend, frontend_free)
+int frontend_init(Frontend *frontend, sd_event *loop, Sampler *sampler, Error *error);
+/* Frees the ports. Does nothing to one that is all 0. */
+void frontend_done(Frontend *frontend);
 
 /* If an address cannot be had, nothing has changed. */
 int frontend_configure(Frontend *frontend, Config *config, Error *error);
 
-/* 0 while there is no web process. */
-pid_t frontend_web_pid(const Frontend *frontend);
-
-/* For the sampler's `refreshed` hook. */
+/* For the sampler's on_refreshed(). */
 void frontend_refreshed(Frontend *frontend);
 /* Something has changed that clients should see at once, not after max_age. */
 void frontend_outdate(Frontend *frontend);

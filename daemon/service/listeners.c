@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "service/listeners.h"
 
-#include <fcntl.h>
 #include <systemd/sd-daemon.h>
-#include <unistd.h>
 
 #include "base/log.h"
 #include "config/secrets.h"

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "config/address.h"
 #include "config/settings.h"
 #include "ipc/channel.h"
 

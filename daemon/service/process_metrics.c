@@ -2,48 +2,47 @@
 #include "service/process_metrics.h"
 
 #include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/file.h"
 
 /* They take a dozen system calls, so they are refreshed no more often than this. */
 #define UPDATE_INTERVAL SECOND
 
-int process_metrics_init(ProcessMetrics *metrics, Store *store) {
-    const struct {
-        Series **series;
-        Metric metric;
-        const Label *labels;
-    } definitions[] = {
-        {&metrics->build_info,
-         {"pmud_build_info", METRIC_GAUGE, "The version of pmud, as a label."},
-         LABELS({"version", PACKAGE_VERSION})},
-        {&metrics->cpu,
-         {"process_cpu_seconds", METRIC_COUNTER, "CPU time used by pmud's processes.", "seconds",
-          1e-6}},
-        {&metrics->resident,
-         {"process_resident_memory_bytes", METRIC_GAUGE,
-          "Resident memory of pmud's processes; shared pages count for each.", "bytes"}},
-        {&metrics->virtual,
-         {"process_virtual_memory_bytes", METRIC_GAUGE, "Virtual memory of pmud's processes.",
-          "bytes"}},
-        {&metrics->open_fds,
-         {"process_open_fds", METRIC_GAUGE, "Descriptors open in the sampler."}},
-        {&metrics->max_fds, {"process_max_fds", METRIC_GAUGE, "The sampler's descriptor limit."}},
-        {&metrics->start_time,
-         {"process_start_time_seconds", METRIC_GAUGE, "When pmud started, in Unix time.", "seconds",
-          1e-3}},
-    };
+enum {
+    BUILD_INFO,
+    CPU,
+    RESIDENT,
+    VIRTUAL,
+    OPEN_FDS,
+    MAX_FDS,
+    START_TIME
+};
 
-    FOREACH(row, definitions, ELEMENTSOF(definitions)) {
-        int r = series_acquire(store, NULL, &row->metric, row->labels, row->series);
-        if (r < 0)
-            return r;
-    }
-    series_set(metrics->build_info, 1);
-    series_set(metrics->start_time, clock_usec(CLOCK_REALTIME) / MSEC);
-    return 0;
+static const Metric definitions[] = {
+    [BUILD_INFO] = {"pmud_build_info", METRIC_GAUGE, "The version of pmud, as a label."},
+    [CPU] = {"process_cpu_seconds", METRIC_COUNTER, "CPU time used by pmud's processes.", "seconds",
+             1e-6},
+    [RESIDENT] = {"process_resident_memory_bytes", METRIC_GAUGE,
+                  "Resident memory of pmud's processes; shared pages count for each.", "bytes"},
+    [VIRTUAL] = {"process_virtual_memory_bytes", METRIC_GAUGE,
+                 "Virtual memory of pmud's processes.", "bytes"},
+    [OPEN_FDS] = {"process_open_fds", METRIC_GAUGE, "Descriptors open in the sampler."},
+    [MAX_FDS] = {"process_max_fds", METRIC_GAUGE, "The sampler's descriptor limit."},
+    [START_TIME] = {"process_start_time_seconds", METRIC_GAUGE, "When pmud started, in Unix time.",
+                    "seconds", 1e-3},
+};
+_Static_assert(ELEMENTSOF(definitions) == ELEMENTSOF((ProcessMetrics){0}.series), "one for each");
+
+int process_metrics_init(ProcessMetrics *metrics, Store *store) {
+    int r = 0;
+
+    for (size_t i = 0; r >= 0 && i < ELEMENTSOF(definitions); i++)
+        r = series_acquire(store, NULL, &definitions[i],
+                           i == BUILD_INFO ? LABELS({"version", PACKAGE_VERSION}) : NULL,
+                           &metrics->series[i]);
+    series_set(metrics->series[BUILD_INFO], 1);
+    series_set(metrics->series[START_TIME], clock_usec(CLOCK_REALTIME) / MSEC);
+    return r;
 }
 
 static usec_t from_timeval(struct timeval tv) {
@@ -67,7 +66,7 @@ static int add_memory(pid_t pid, uint64_t *size, uint64_t *resident) {
     AUTO_FREE char *text = NULL;
     char *rest;
 
-    int r = read_text(AT_FDCWD, &text, "/proc/%d/statm", pid);
+    int r = read_text(&text, "/proc/%d/statm", pid);
     if (r < 0)
         return r;
     *size += strtoull(text, &rest, 10) * page;
@@ -82,7 +81,7 @@ static long long count_descriptors(void) {
     /* Newer kernels give the number as the directory's size, which saves listing it. */
     if (stat("/proc/self/fd", &st) == 0 && st.st_size > 0)
         return st.st_size;
-    return list_directory(AT_FDCWD, &names, "/proc/self/fd") < 0 ? -1 : (long long)names.n - 1;
+    return list_directory(&names, "/proc/self/fd") < 0 ? -1 : (long long)names.n - 1;
 }
 
 static void set_if(Series *series, bool measured, uint64_t value) {
@@ -98,24 +97,19 @@ void process_metrics_update(ProcessMetrics *metrics, pid_t web) {
     if (now < metrics->next_update)
         return;
     metrics->next_update = now + UPDATE_INTERVAL;
-    series_set(metrics->cpu, cpu_time(web));
+    series_set(metrics->series[CPU], cpu_time(web));
 
     bool has_memory = add_memory(getpid(), &size, &resident) == 0 &&
                       (web == 0 || add_memory(web, &size, &resident) == 0);
     bool has_limit = getrlimit(RLIMIT_NOFILE, &limit) == 0;
     long long descriptors = count_descriptors();
-    set_if(metrics->resident, has_memory, resident);
-    set_if(metrics->virtual, has_memory, size);
-    set_if(metrics->open_fds, descriptors >= 0, (uint64_t)descriptors);
-    set_if(metrics->max_fds, has_limit, limit.rlim_cur);
+    set_if(metrics->series[RESIDENT], has_memory, resident);
+    set_if(metrics->series[VIRTUAL], has_memory, size);
+    set_if(metrics->series[OPEN_FDS], descriptors >= 0, (uint64_t)descriptors);
+    set_if(metrics->series[MAX_FDS], has_limit, limit.rlim_cur);
 }
 
 void process_metrics_done(ProcessMetrics *metrics) {
-    series_release(&metrics->build_info);
-    series_release(&metrics->cpu);
-    series_release(&metrics->resident);
-    series_release(&metrics->virtual);
-    series_release(&metrics->open_fds);
-    series_release(&metrics->max_fds);
-    series_release(&metrics->start_time);
+    FOREACH(series, metrics->series, ELEMENTSOF(metrics->series))
+        series_release(series);
 }

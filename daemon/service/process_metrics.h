@@ -10,7 +10,7 @@
 
 /* Start from {0}. */
 typedef struct ProcessMetrics {
-    Series *build_info, *cpu, *resident, *virtual, *open_fds, *max_fds, *start_time;
+    Series *series[7];
     usec_t next_update;
 } ProcessMetrics;
 

@@ -2,32 +2,44 @@
 #pragma once
 
 #include "config/load.h"
+#include "config/watch.h"
 #include "sampler/sampler.h"
 
 /* Reads the configuration, at the start and whenever it is asked to or a file is edited. */
 
-typedef struct Reloader Reloader;
-
-typedef struct ReloadHooks {
+/* Start from the first five fields. It and the file must last as long as the process. */
+typedef struct Reloader {
     /* If it fails, nothing has changed. */
-    int (*apply)(Config *config, Error *error, void *userdata);
+    int (*apply)(Config *config, Error *error);
     /* A reload is over. `ticket` is that of the latest request that it covers; `refusal` is NULL if
      * the file was taken. */
-    void (*finished)(uint64_t ticket, const char *refusal, void *userdata);
-    void *userdata;
-} ReloadHooks;
+    void (*on_finished)(uint64_t ticket, const char *refusal);
+    sd_event *loop;
+    Sampler *sampler;
+    const ConfigFile *file;
 
-/* The file must outlive it. */
-int reloader_new(sd_event *loop, Sampler *sampler, const ConfigFile *file, ReloadHooks hooks,
-                 Reloader **ret);
-/* Takes NULL. */
-void reloader_free(Reloader *reloader);
-DEFINE_CLEANUP(Reloader, reloader_free)
+    WorkQueue *queue;
+    FileWatch *watches[N_SECRETS + 1]; /* of each secret, then of the configuration */
+    Series *success_metric;
+    Error refusal; /* of the last reload; empty if that was taken */
+
+    uint64_t asked, started, applied; /* the latest ticket to have come that far */
+    bool edited;
+    bool loading;
+
+    /* A worker has these while it is loading. */
+    Job job;
+    uint64_t ticket; /* 0 if nobody asked */
+    Config *loaded;
+    Error error;
+    int result;
+} Reloader;
 
 /* Loads and applies the first configuration, before it returns. */
 int reloader_start(Reloader *reloader, Error *error);
+void reloader_done(Reloader *reloader);
+
 /* An explicit reload. Returns its ticket; tickets rise from 1. */
 uint64_t reloader_request(Reloader *reloader);
-bool reloader_was_refused(const Reloader *reloader);
-/* For the sampler's `settled` hook. */
+/* For the sampler's on_settled(). */
 void reloader_settled(Reloader *reloader);

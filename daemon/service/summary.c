@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "service/summary.h"
+#include "service/documents.h"
 
-#include <limits.h>
 #include <math.h>
-#include <stdio.h>
 
-#include "base/text.h"
 #include "metrics/naming.h"
 #include "metrics/peaks.h"
 #include "targets/cgroups.h"
@@ -24,19 +21,12 @@ static double amount_of(const Series *series, SnapshotValue value) {
     return value.kind == VALUE_REAL ? value.real : (double)value.integer;
 }
 
-static void free_key(IndexKey *key, void *userdata) {
-    free(key);
-}
-
 static void cgroups_done(Index *cgroups) {
-    index_walk(cgroups, free_key, NULL);
-    index_done(cgroups);
+    index_free_all(cgroups, free);
 }
 
 static int list_cgroups(const Family *family, Index *cgroups) {
-    Series *series;
-
-    TAILQ_FOREACH(series, &family->served, link) {
+    TAILQ_EACH(series, &family->served, link) {
         const char *cgroup = labels_find(series_labels(series), "cgroup");
 
         if (!cgroup || !series_is_shown(series) || index_find(cgroups, cgroup))
@@ -81,11 +71,10 @@ static json_t *summarize_family(const Family *family, size_t prefix_length) {
     const char *way = way_to_combine(family);
     double sum = 0, highest = 0, least_coverage = NAN;
     size_t n_shown = 0, n_added = 0;
-    Series *series;
 
     if (list_cgroups(family, &cgroups) < 0)
         return NULL;
-    TAILQ_FOREACH(series, &family->served, link) {
+    TAILQ_EACH(series, &family->served, link) {
         SnapshotValue value;
 
         series_read(series, &value);
@@ -114,9 +103,8 @@ static json_t *summarize_family(const Family *family, size_t prefix_length) {
 
 void summarize_owner(const MetricOwner *owner, json_t **metrics) {
     AUTO_FREE char *prefix = metric_name(or_empty(owner->section), "", NULL);
-    const Family *family;
 
-    TAILQ_FOREACH(family, &owner->families, link)
+    TAILQ_EACH(family, &owner->families, link)
         if (family->type != METRIC_HISTOGRAM)
             json_append(metrics, prefix ? summarize_family(
                                               family, MIN(strlen(prefix) + 1, strlen(family->name)))

@@ -1,33 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 #include "service/supervisor.h"
 
-#include <assert.h>
-#include <signal.h>
 #include <spawn.h>
-#include <stdio.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/log.h"
-#include "base/text.h"
-#include "base/timer.h"
+#include "base/loop.h"
 #include "config/secrets.h"
 
 #define LEAST_TIME_BETWEEN_STARTS (250 * MSEC)
 /* A process that exits with an error would probably fail again at once, so wait longer. */
 #define DELAY_AFTER_FAILURE (5 * SECOND)
 #define RETIRE_TIMEOUT (2 * SECOND)
-
-struct Supervisor {
-    sd_event *loop;
-    SupervisorHooks hooks;
-    Config *config;
-    pid_t pid;
-    int channel;
-    usec_t started_at;
-    sd_event_source *timer, *requests, *exit;
-};
 
 /* Without CAP_KILL the signal may fail, but the process also exits when its channel closes. */
 static void kill_web(Supervisor *supervisor) {
@@ -67,7 +51,7 @@ static int on_request(sd_event_source *source, int fd, uint32_t events, void *us
 
     int topic = channel_receive_request(fd);
     if (topic >= 0)
-        supervisor->hooks.requested((Topic)topic, supervisor->hooks.userdata);
+        supervisor->on_requested(supervisor, (Topic)topic);
     else if (topic == -ECONNRESET)
         (void)sd_event_source_set_enabled(source, SD_EVENT_OFF); /* it is exiting */
     else if (topic != -EAGAIN) {
@@ -132,41 +116,29 @@ static int on_timer(sd_event_source *timer, uint64_t due, void *userdata) {
         reap(supervisor);
         timer_set(timer, supervisor->started_at + DELAY_AFTER_FAILURE);
     } else
-        supervisor->hooks.started(supervisor->hooks.userdata);
+        supervisor->on_started(supervisor);
     return 0;
 }
 
-DEFINE_CLEANUP(Supervisor, supervisor_free)
-
-int supervisor_new(sd_event *loop, SupervisorHooks hooks, Config *config, Supervisor **ret) {
-    CLEANUP(supervisor_freep) Supervisor *supervisor = malloc(sizeof(Supervisor));
-
-    if (!supervisor)
-        return -ENOMEM;
-    *supervisor =
-        (Supervisor){.loop = loop, .hooks = hooks, .config = config_ref(config), .channel = -1};
-    int r = timer_new(loop, on_timer, supervisor, &supervisor->timer);
-    if (r < 0)
-        return r;
-    timer_set(supervisor->timer, 0);
-    *ret = TAKE_PTR(supervisor);
-    return 0;
+int supervisor_init(Supervisor *supervisor, sd_event *loop) {
+    supervisor->loop = loop;
+    supervisor->channel = -1;
+    return timer_new(loop, on_timer, supervisor, &supervisor->timer);
 }
 
-void supervisor_free(Supervisor *supervisor) {
-    if (!supervisor)
-        return;
+void supervisor_done(Supervisor *supervisor) {
     reap(supervisor);
     sd_event_source_unref(supervisor->timer);
     config_unref(supervisor->config);
-    free(supervisor);
 }
 
 void supervisor_configure(Supervisor *supervisor, Config *config) {
     CLEANUP(config_unrefp) Config *old = supervisor->config;
 
     supervisor->config = config_ref(config);
-    if (streq(old->user, config->user) && secrets_equal(&old->secrets, &config->secrets))
+    if (!old)
+        timer_set(supervisor->timer, 0);
+    if (!old || (streq(old->user, config->user) && secrets_equal(&old->secrets, &config->secrets)))
         return;
     supervisor_send(supervisor, &(Message){.kind = MESSAGE_RETIRE}, NULL);
     if (supervisor->pid > 0)
@@ -181,8 +153,4 @@ void supervisor_send(Supervisor *supervisor, const Message *message,
         return;
     log_errno(r, "The web process does not take its messages");
     kill_web(supervisor);
-}
-
-pid_t supervisor_pid(const Supervisor *supervisor) {
-    return supervisor->pid;
 }

@@ -1,14 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "targets/cgroups.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <sys/stat.h>
-
 #include "base/file.h"
-
 #include "targets/glob.h"
 
 #define HEX_DIGITS "0123456789abcdef"
@@ -28,8 +21,7 @@ static bool find_pod(const char *component, char uid[static 37]) {
     return true;
 }
 
-/* <ID>, or <RUNTIME>-<ID> or <RUNTIME>:<ID>, with or without .scope. conmon is not the container.
- */
+/* <ID>, <RUNTIME>-<ID> or <RUNTIME>:<ID>, with or without .scope. conmon is no container. */
 static bool find_container(const char *component, char id[static CONTAINER_ID_LENGTH + 1]) {
     size_t length = strlen(component) - (endswith(component, ".scope") ? strlen(".scope") : 0);
 
@@ -65,7 +57,7 @@ Label *cgroup_labels(const char *path) {
 typedef struct Walk {
     TargetScan *scan; /* NULL to take only the digest */
     uint64_t digest;
-    Strings patterns;
+    const Strings *patterns;
     char path[PATH_MAX];
     size_t root_length;
 } Walk;
@@ -97,7 +89,7 @@ static int visit(Walk *walk, uint64_t inode) {
     const char *relative = walk->path + walk->root_length;
     PathMatch any = {0};
 
-    FOREACH(pattern, walk->patterns.items, walk->patterns.n) {
+    FOREACH(pattern, walk->patterns->items, walk->patterns->n) {
         PathMatch match = path_glob_match(*pattern, relative + (relative[0] == '/'));
         any = (PathMatch){any.itself || match.itself, any.below || match.below};
     }
@@ -118,26 +110,22 @@ static bool find_root(const char *sysfs, Walk *walk, struct stat *st) {
     FOREACH(root, roots, ELEMENTSOF(roots)) {
         (void)snprintf(walk->path, sizeof(walk->path), "%s/fs/cgroup%s", sysfs, (*root)[0]);
         walk->root_length = strlen(walk->path);
-        if (path_exists(AT_FDCWD, "%s/%s", walk->path, (*root)[1]) && stat(walk->path, st) == 0)
+        if (path_exists("%s/%s", walk->path, (*root)[1]) && stat(walk->path, st) == 0)
             return true;
     }
     return false;
 }
 
-static void walk_done(Walk *walk) {
-    strings_done(&walk->patterns);
-}
-
 int find_cgroups(TargetScan *scan) {
     const char *sysfs = scan->config->sysfs;
-    const List *patterns = &scan->section->cgroups;
-    CLEANUP(walk_done) Walk walk = {.digest = 1};
+    AUTO_STRINGS Strings patterns = {0};
+    Walk walk = {.digest = 1, .patterns = &patterns};
     struct stat st;
 
-    FOREACH(item, patterns->items, patterns->n) {
-        if (strings_add(&walk.patterns, item->text + strspn(item->text, "/")) < 0)
+    FOREACH(item, scan->section->cgroups.items, scan->section->cgroups.n) {
+        if (strings_add(&patterns, item->text + strspn(item->text, "/")) < 0)
             return -ENOMEM;
-        for (char *added = walk.patterns.items[walk.patterns.n - 1]; endswith(added, "/");)
+        for (char *added = patterns.items[patterns.n - 1]; endswith(added, "/");)
             added[strlen(added) - 1] = '\0';
     }
     if (!find_root(sysfs, &walk, &st)) {

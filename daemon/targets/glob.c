@@ -2,9 +2,6 @@
 #include "targets/glob.h"
 
 #include <fnmatch.h>
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
 
 static size_t token_length(const char *pattern) {
     if (pattern[0] == '*')

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include <stdbool.h>
+#include "base/macro.h"
 
 /* Globs over paths: `*`, `?` and `[...]` stop at a slash, and `**` does not. A backslash is an
  * ordinary character, as systemd's escapes need. Does no I/O. */

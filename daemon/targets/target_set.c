@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "targets/target_set.h"
 
-#include <assert.h>
-#include <errno.h>
-#include <stdio.h>
-
 #include "base/log.h"
 #include "targets/cgroups.h"
 #include "targets/tasks.h"
@@ -63,8 +59,7 @@ static int add_workload(TargetSet *set, Target *target, Workload *workload) {
 }
 
 static void remove_workloads(TargetSet *set, Target *target, bool all) {
-    for (Workload *workload = LIST_FIRST(&target->workloads), *next; workload; workload = next) {
-        next = LIST_NEXT(workload, link);
+    LIST_EACH_SAFE(workload, &target->workloads, link) {
         if (workload->stays && !all)
             continue;
         if (set->ops->remove_workload)
@@ -139,10 +134,10 @@ void target_set_mark(TargetSet *set, const TargetScan *scan) {
     bool keep_all = scan->failure && scan->config == set->config;
 
     set->n_running = 0;
-    TARGETS_FOREACH(target, set) {
+    TAILQ_EACH(target, &set->targets, link) {
         target->runs = keep_all && !LIST_EMPTY(&target->workloads);
         target->stays = target->runs || may_linger(target, scan->section);
-        WORKLOADS_FOREACH(workload, target)
+        LIST_EACH(workload, &target->workloads, link)
             workload->stays = keep_all;
     }
     for (size_t i = 0, n; i < scan->n && set->n_running < scan->section->max_targets; i += n) {
@@ -210,16 +205,14 @@ static int admit(TargetSet *set, Workload *const *found, size_t n) {
 /* Targets that linger count towards max_targets too, but give way to those that run. Each goes to
  * the end of the list when it starts to linger, so the oldest is met first. */
 static void expire(TargetSet *set) {
-    for (Target *target = TAILQ_FIRST(&set->targets), *next; target; target = next) {
-        next = TAILQ_NEXT(target, link);
+    TAILQ_EACH_SAFE(target, &set->targets, link) {
         if (!LIST_EMPTY(&target->workloads) || target->empty_since != 0)
             continue;
         target->empty_since = now_usec();
         TAILQ_REMOVE(&set->targets, target, link);
         TAILQ_INSERT_TAIL(&set->targets, target, link);
     }
-    for (Target *target = TAILQ_FIRST(&set->targets), *next; target; target = next) {
-        next = TAILQ_NEXT(target, link);
+    TAILQ_EACH_SAFE(target, &set->targets, link) {
         if (target->empty_since != 0 &&
             (set->by_labels.n > set->section->max_targets || !may_linger(target, set->section)))
             target_free(set, target);
@@ -261,18 +254,14 @@ void target_set_apply(TargetSet *set, const TargetScan *scan) {
 
     assert(!in_job() && !scan->unchanged);
     if (scan->config != set->config) {
-        config_unref(set->config);
-        set->config = config_ref(scan->config);
+        config_set(&set->config, scan->config);
         set->room_wanted = 0;
     }
     set->section = scan->section;
     set->kinds = scan->kinds;
     failure_set(&set->failure, scan->failure);
-    if (set->ops->before_scan)
-        set->ops->before_scan(set->source);
 
-    for (Target *target = TAILQ_FIRST(&set->targets), *next; target; target = next) {
-        next = TAILQ_NEXT(target, link);
+    TAILQ_EACH_SAFE(target, &set->targets, link) {
         if (target->stays)
             remove_workloads(set, target, false);
         else
@@ -294,11 +283,6 @@ void target_set_apply(TargetSet *set, const TargetScan *scan) {
         set->ops->after_scan(set->source);
 }
 
-static void follow(TargetSet *set, const TargetScan *scan) {
-    target_set_mark(set, scan);
-    target_set_apply(set, scan);
-}
-
 static void run_scan(Job *job) {
     target_scan_run(CONTAINER_OF(job, TargetScan, job));
 }
@@ -315,9 +299,10 @@ static void finish_scan(Job *job) {
     TargetScan *scan = CONTAINER_OF(job, TargetScan, job);
 
     scan->set->scan = NULL;
-    if (!scan->unchanged)
-        follow(scan->set, scan);
-    free_scan(job);
+    if (scan->unchanged)
+        return;
+    target_set_mark(scan->set, scan);
+    target_set_apply(scan->set, scan);
 }
 
 void target_set_start_scan(TargetSet *set, WorkQueue *queue) {
@@ -333,7 +318,7 @@ void target_set_start_scan(TargetSet *set, WorkQueue *queue) {
     set->scan = malloc(sizeof(TargetScan));
     if (!set->scan) {
         scan.failure = failure_from_errno(-ENOMEM, "scanning");
-        follow(set, &scan);
+        finish_scan(&scan.job);
         target_scan_clear(&scan);
         return;
     }
@@ -342,14 +327,9 @@ void target_set_start_scan(TargetSet *set, WorkQueue *queue) {
     work_queue_submit(queue, &set->scan->job);
 }
 
-void target_set_cancel_scan(TargetSet *set) {
-    CANCEL_JOB(set->scan);
-}
-
 void target_set_done(TargetSet *set) {
-    target_set_cancel_scan(set);
-    for (Target *target = TAILQ_FIRST(&set->targets), *next; target; target = next) {
-        next = TAILQ_NEXT(target, link);
+    CANCEL_JOB(set->scan);
+    TAILQ_EACH_SAFE(target, &set->targets, link) {
         target_free(set, target);
     }
     series_release(&set->skipped_metric);

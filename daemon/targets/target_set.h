@@ -32,8 +32,7 @@ typedef struct TargetOps {
     void (*remove_workload)(void *source, Workload *workload);
     int (*add_target)(void *source, Target *target);
     void (*remove_target)(void *source, Target *target);
-    /* Around each scan that has found something, or has failed. */
-    void (*before_scan)(void *source);
+    /* After each scan that has found something, or has failed. */
     void (*after_scan)(void *source);
 } TargetOps;
 
@@ -52,21 +51,14 @@ typedef struct TargetSet {
     Config *config;
     const SectionConfig *section;
     unsigned kinds;
-    uint64_t digest; /* 0 unless all that it found was admitted */
-    TargetScan *scan;
+    uint64_t digest;  /* 0 unless all that it found was admitted */
+    TargetScan *scan; /* under way; the owner may cancel it */
 
     size_t room_wanted; /* with less room in the store, another target has been refused */
     Series *skipped_metric;
     char skipped_note[512]; /* empty unless targets are left out */
     unsigned logged;        /* a bit for each cause of that */
 } TargetSet;
-
-#define TARGETS_FOREACH(target, set) \
-    for (Target *target = TAILQ_FIRST(&(set)->targets); target; target = TAILQ_NEXT(target, link))
-
-#define WORKLOADS_FOREACH(workload, target)                               \
-    for (Workload *workload = LIST_FIRST(&(target)->workloads); workload; \
-         workload = LIST_NEXT(workload, link))
 
 /* It must not move afterwards. Set `source` before the first scan. */
 void target_set_init(TargetSet *set, const char *section_name, Store *store, const TargetOps *ops);
@@ -82,7 +74,5 @@ void target_set_mark(TargetSet *set, const TargetScan *scan);
  * far as there is room. A newcomer never displaces a target that is being counted. */
 void target_set_apply(TargetSet *set, const TargetScan *scan);
 
-/* Has a worker scan again, and then does both of the above. Nothing happens if a scan is under way.
- */
+/* Has a worker scan again, unless it is at it, and then does both of the above. */
 void target_set_start_scan(TargetSet *set, WorkQueue *queue);
-void target_set_cancel_scan(TargetSet *set);

@@ -1,12 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "targets/tasks.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <unistd.h>
-
 #include "base/file.h"
 
 /* The kernel cuts a command's name to this length. */
@@ -66,7 +60,7 @@ bool section_names_process(const SectionConfig *section, const char *command) {
 
 /* One read, and no allocation: this is done for every process on the machine, twice a second. */
 static int read_line(const char *directory, const char *file, char *text, size_t size) {
-    AUTO_CLOSE int fd = open_path(AT_FDCWD, O_RDONLY, "%s/%s", directory, file);
+    AUTO_CLOSE int fd = open_path(O_RDONLY, "%s/%s", directory, file);
     ssize_t n = fd < 0 ? 0 : read(fd, text, size - 1);
 
     if (n <= 0)
@@ -184,8 +178,7 @@ int find_tasks(TargetScan *scan) {
         if (r == -ENOENT || r == -ESRCH || r == -EACCES || r == -EPERM)
             r = 0; /* it has just ended, or procfs hides it */
     }
-    if (scan->n > 0)
-        qsort(scan->items, scan->n, sizeof(Workload *), compare_tasks);
+    SORT(scan->items, scan->n, compare_tasks);
     if (r < 0 && r != -ENOMEM)
         scan->failure = failure_from_errno(r, "listing the processes in %s", procfs);
     return r == -ENOMEM ? r : 0;

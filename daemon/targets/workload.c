@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "targets/workload.h"
 
-#include <errno.h>
-#include <stdio.h>
-
 Workload *workload_new(const Workload *description, const Label *labels) {
     const char *path = or_empty(description->path), *name = or_empty(description->name);
     char key[64];
@@ -26,17 +23,11 @@ Workload *workload_new(const Workload *description, const Label *labels) {
     return workload->labels ? TAKE_PTR(workload) : NULL;
 }
 
-Workload *workload_ref(Workload *workload) {
-    workload->references++;
-    return workload;
-}
-
-void workload_unref(Workload *workload) {
-    if (!workload || --workload->references > 0)
-        return;
+static void workload_free(Workload *workload) {
     free(workload->labels);
     free(workload);
 }
+DEFINE_REFERENCES(Workload, workload, workload_free)
 
 int target_scan_add(TargetScan *scan, const Workload *description, const Label *labels) {
     Workload *workload = workload_new(description, labels);

@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include <sys/queue.h>
 #include <sys/types.h>
 
-#include "base/failure.h"
 #include "base/worker.h"
 #include "config/settings.h"
 #include "metrics/labels.h"
@@ -48,10 +46,7 @@ typedef struct Workload {
 
 /* Copies the description with its texts, and gives it a key. NULL when memory runs out. */
 Workload *workload_new(const Workload *description, const Label *labels);
-Workload *workload_ref(Workload *workload);
-
-/* Takes NULL. */
-void workload_unref(Workload *workload);
+DECLARE_REFERENCES(Workload, workload)
 
 /* The workloads that matched a section at one time. Those of one target are neighbours. Start from
  * `config`, `section` and `kinds`. */

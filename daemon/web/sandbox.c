@@ -2,17 +2,19 @@
 #include "web/sandbox.h"
 
 #include <dlfcn.h>
-#include <errno.h>
-#include <fcntl.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <pwd.h>
 #include <sched.h>
 #include <seccomp.h>
-#include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/library.h"
-#include "base/macro.h"
+#include "base/log.h"
+#include "base/text.h"
 
 #define SECCOMP_FUNCTIONS(X) \
     X(seccomp_init)          \
@@ -60,11 +62,10 @@ static int add_rules(scmp_filter_ctx filter, bool with_threads) {
         {"fcntl64", {1, SCMP_CMP_LE, F_SETFL}},
         {"tgkill", {0, SCMP_CMP_EQ, (scmp_datum_t)getpid()}},
     };
-    /* A filter cannot see clone3's flags. ENOSYS makes the C library fall back on clone. */
-    int r = add_rule(filter, SCMP_ACT_ERRNO(ENOSYS), "clone3", NULL);
-
     char names[sizeof(allowed)], *rest = memcpy(names, allowed, sizeof(allowed));
 
+    /* A filter cannot see clone3's flags. ENOSYS makes the C library fall back on clone. */
+    int r = add_rule(filter, SCMP_ACT_ERRNO(ENOSYS), "clone3", NULL);
     while (r >= 0 && rest)
         r = add_rule(filter, SCMP_ACT_ALLOW, strsep(&rest, " "), NULL);
     for (size_t i = 0; r >= 0 && i < ELEMENTSOF(conditional); i++)
@@ -91,4 +92,43 @@ int enter_sandbox(bool with_threads) {
     filters.seccomp_release(filter);
     (void)dlclose(TAKE_PTR(filters.handle));
     return r;
+}
+
+#define NOBODY 65534
+
+static int become(const char *user) {
+    const struct passwd *entry = getpwnam(user);
+
+    if (!entry) {
+        log_fields(streq(user, "pmud") ? LOG_DEBUG : LOG_WARNING, NULL,
+                   "There is no user '%s'; the web process runs as nobody.", user);
+        entry = getpwnam("nobody");
+    }
+    uid_t uid = entry ? entry->pw_uid : NOBODY;
+    gid_t gid = entry ? entry->pw_gid : NOBODY;
+    if (setgroups(0, NULL) < 0 || setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0)
+        return -errno;
+    return 0;
+}
+
+int drop_privileges(const char *user) {
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+
+    /* Emptying the bounding set needs CAP_SETPCAP. If it fails, no_new_privs makes the set moot. */
+    for (unsigned long capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;)
+        capability++;
+
+    int r = geteuid() == 0 ? become(user) : 0;
+    if (r == -EPERM || r == -EINVAL)
+        log_warning("The web process cannot become '%s' (%s), and stays root without capabilities. "
+                    "Remedy: give pmud CAP_SETUID and CAP_SETGID.",
+                    user, strerror(-r));
+    else if (r < 0)
+        return log_errno(r, "The web process cannot become '%s'", user);
+
+    if (syscall(SYS_capset, &header, none) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+        prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
+        return log_errno(-errno, "The web process cannot give up its capabilities");
+    return 0;
 }

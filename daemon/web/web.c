@@ -4,15 +4,12 @@
 #include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #include "base/log.h"
-#include "base/text.h"
 #include "ipc/channel.h"
 #include "web/http/link.h"
 #include "web/http/mhd.h"
 #include "web/http/server.h"
-#include "web/privileges.h"
 #include "web/sandbox.h"
 
 /* A terminal signals both processes, but only the sampler should act on it. */

@@ -3,7 +3,7 @@
  * cgroups on ten CPUs, which grow by amounts of every size. */
 #include <stdio.h>
 
-#include "cli/arguments.h"
+#include "cli/commands.h"
 #include "ipc/channel.h"
 #include "sampler/source.h"
 #include "targets/cgroups.h"

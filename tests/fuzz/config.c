@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "collectors/registry.h"
-#include "config/users.h"
+#include "config/secrets.h"
 #include "fuzz.h"
 #include "sampler/check.h"
 

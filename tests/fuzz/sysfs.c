@@ -10,15 +10,14 @@
 #define PMU "bus/event_source/devices/p"
 
 static void encode(const Pmu *pmu, const char *text) {
-    CLEANUP(terms_done) Terms terms = {0};
+    CLEANUP(list_done) List terms = {0};
     Encoding encoding = {0};
     uint64_t value;
     Field field;
 
     (void)terms_parse(text, &terms, &(Error){0});
     FOREACH(term, terms.items, terms.n)
-        if (pmu_field(pmu, term->name, &field) >= 0 &&
-            parse_u64(or_empty(term->value), &value) >= 0)
+        if (pmu_field(pmu, term->name, &field) >= 0 && parse_u64(or_empty(term->text), &value) >= 0)
             assert((field_apply(field, value, &encoding) >= 0) == (value <= field_maximum(field)));
 }
 

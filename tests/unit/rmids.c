@@ -30,16 +30,15 @@ typedef struct World {
         usec_t dirty_until;
     } rmids[RMIDS_MAX];
     size_t n_rmids, n_claimed; /* Arm claims more than there are */
-    usec_t now, turn;
+    usec_t now, time_slice;
 
     Resources table;
     Resource *pool;
-    Tree tree;
     Placing placing;
 } World;
 
-static bool is_target(const char *name, bool process, void *userdata) {
-    const World *world = userdata;
+static bool is_target(Placing *placing, const char *name, bool process) {
+    const World *world = CONTAINER_OF(placing, World, placing);
 
     for (size_t i = 0; !process && i < CGROUPS; i++)
         if (streq(world->cgroups[i], name))
@@ -63,7 +62,7 @@ static void world_init(World *world) {
 
     *world = (World){.n_rmids = 1 + random_below(RMIDS_MAX),
                      .now = now_usec(),
-                     .turn = random_below(2) * 3 * SECOND};
+                     .time_slice = random_below(2) * 3 * SECOND};
     world->n_claimed = world->n_rmids + (random_below(4) == 0 ? 20 : 0);
     for (size_t i = 0; i < CGROUPS; i++) {
         char parent[100];
@@ -77,12 +76,13 @@ static void world_init(World *world) {
     assert_int_equal(
         resource_acquire(&world->table, &(ResourceRequest){&kind, .name = "r"}, &world->pool), 0);
     world->pool->capacity = 0;
-    tree_init(&world->tree, world->pool);
+    world->placing.is_target = is_target;
+    tree_init(&world->placing.tree, world->pool);
 }
 
 static void world_done(World *world) {
     placing_done(&world->placing);
-    tree_done(&world->tree);
+    tree_done(&world->placing.tree);
     resource_release(world->pool, 1);
     assert_int_equal(world->table.index.n, 0);
 }
@@ -109,9 +109,8 @@ static void scan(World *world) {
                 (ScannedThread){(pid_t)(thread - world->threads), world->cgroups[thread->cgroup],
                                 thread->process, in};
     }
-    assert_int_equal(
-        placing_take_scan(&world->placing, &world->tree, &found, is_target, world, world->now), 0);
-    tree_decide(&world->tree, world->n_claimed, world->turn, world->now);
+    assert_int_equal(placing_take_scan(&world->placing, &found, world->now), 0);
+    tree_decide(&world->placing.tree, world->n_claimed, world->time_slice, world->now);
 }
 
 static int make(World *world, const GroupTask *task) {
@@ -143,7 +142,7 @@ static void remove_group(World *world, uint64_t serial) {
 static void visit(World *world) {
     CLEANUP(visit_done) Visit visit = {.read_at = world->now};
 
-    assert_int_equal(placing_prepare(&world->placing, &world->tree, &visit), 0);
+    assert_int_equal(placing_prepare(&world->placing, &visit), 0);
     FOREACH(move, visit.moves, visit.n_moves) {
         assert_string_equal(move->control, controls[world->threads[move->tid].control]);
         world->threads[move->tid].group = move->serial;
@@ -157,7 +156,7 @@ static void visit(World *world) {
         task->result = make(world, task);
         assert_true(task->result != -ENOSPC || world->n_claimed > world->n_rmids);
     }
-    placing_take_results(&world->placing, &world->tree, &visit);
+    placing_take_results(&world->placing, &visit);
 }
 
 /* Worked out from the names alone, not from the tree's links. */
@@ -168,12 +167,14 @@ static uint64_t expected_group(World *world, size_t thread) {
 
     (void)snprintf(path, sizeof(path), "%s", world->cgroups[world->threads[thread].cgroup]);
     for (bool more = true; more;) {
-        bool monitored = is_target(path, false, world), top = !path[1];
-        const Node *own = process && (monitored || top)
-                              ? tree_find(&world->tree, (NodePlace){control, monitored ? path : "",
-                                                                    TAKE_PTR(process)})
-                              : NULL;
-        const Node *node = monitored ? tree_find(&world->tree, (NodePlace){control, path}) : NULL;
+        bool monitored = is_target(&world->placing, path, false), top = !path[1];
+        const Node *own =
+            process && (monitored || top)
+                ? tree_find(&world->placing.tree,
+                            (NodePlace){control, monitored ? path : "", TAKE_PTR(process)})
+                : NULL;
+        const Node *node =
+            monitored ? tree_find(&world->placing.tree, (NodePlace){control, path}) : NULL;
 
         if (own && node_state(own) == RMID_ACTIVE)
             return own->serial;
@@ -190,14 +191,14 @@ static void pass_a_second(World *world) {
 
     world->now += SECOND;
     scan(world);
-    for (int visits = 0; placing_has_changes(&world->placing, &world->tree); visits++) {
+    for (int visits = 0; placing_has_changes(&world->placing); visits++) {
         assert_true(visits < 3);
         visit(world);
     }
 
     FOREACH(rmid, world->rmids, world->n_rmids)
         groups += rmid->serial != 0;
-    TAILQ_FOREACH(node, &world->tree.nodes, link) {
+    TAILQ_FOREACH(node, &world->placing.tree.nodes, link) {
         active += node_state(node) == RMID_ACTIVE;
         assert_true(node->has_threads || node->serial == 0);
     }
@@ -229,21 +230,21 @@ TEST(with_rotation_no_workload_starves) {
         const Node *node;
 
         world_init(&world);
-        world.turn = 3 * SECOND;
+        world.time_slice = 3 * SECOND;
         pass_a_second(&world);
 
-        /* A turn, the longest drain and a scan, for each node; half the RMIDs may be changing
+        /* A time_slice, the longest drain and a scan, for each node; half the RMIDs may be changing
          * hands. */
-        bool had_turn[THREADS * CGROUPS] = {0};
-        for (size_t n = (world.tree.index.n * 2 / world.n_rmids + 2) * 6; n > 0; n--) {
+        bool had_slice[THREADS * CGROUPS] = {0};
+        for (size_t n = (world.placing.tree.index.n * 2 / world.n_rmids + 2) * 6; n > 0; n--) {
             size_t i = 0;
 
-            TAILQ_FOREACH(node, &world.tree.nodes, link)
-                had_turn[i++] |= node_state(node) == RMID_ACTIVE;
+            TAILQ_FOREACH(node, &world.placing.tree.nodes, link)
+                had_slice[i++] |= node_state(node) == RMID_ACTIVE;
             pass_a_second(&world);
         }
-        FOREACH(turn, had_turn, world.tree.index.n)
-            assert_true(*turn);
+        FOREACH(time_slice, had_slice, world.placing.tree.index.n)
+            assert_true(*time_slice);
         world_done(&world);
     }
 }
@@ -253,7 +254,7 @@ TEST(a_freed_rmid_goes_to_the_longest_waiter) {
         World world;
 
         world_init(&world);
-        world.turn = 0;
+        world.time_slice = 0;
         world.n_claimed = world.n_rmids;
         pass_a_second(&world);
         if (!TAILQ_EMPTY(&world.pool->waiters)) {

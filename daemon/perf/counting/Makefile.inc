@@ -4,6 +4,6 @@ libpmud_a_SOURCES += \
 	%D%/counter.c %D%/counter.h \
 	%D%/diagnose.c %D%/diagnose.h \
 	%D%/group.c %D%/group.h \
-	%D%/opener.c %D%/opener.h \
+	%D%/opener.c \
 	%D%/opening.c %D%/opening.h \
 	%D%/syscall.c %D%/syscall.h

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/counting/budget.h"
 
-#include "base/file.h"
-
 typedef struct CloseJob {
     Job job;
     Budget *budget;
@@ -20,8 +18,8 @@ static void switch_off(Resource *resource) {
 static int switch_on(Resource *resource, void *argument) {
     Budget *budget = (Budget *)resource;
 
-    budget->quick = work_queue_new(services_of(resource)->workers);
-    budget->slow = work_queue_new(services_of(resource)->workers);
+    budget->quick = work_queue_new();
+    budget->slow = work_queue_new();
     if (!budget->quick || !budget->slow) {
         switch_off(resource);
         return -ENOMEM;
@@ -44,13 +42,8 @@ void budget_raise_limit(Budget *budget) {
                           budget->limit - MIN(budget->limit, DESCRIPTORS_RESERVED));
 }
 
-bool budget_has_room(const Budget *budget, size_t n) {
-    return budget->resource.holds - budget->closing + budget->promised + n <=
-           budget->resource.capacity;
-}
-
 bool budget_promise(Budget *budget, size_t *share, size_t n) {
-    if (!budget_has_room(budget, n))
+    if (budget->resource.holds - budget->closing + budget->promised + n > budget->resource.capacity)
         return false;
     budget->promised += n;
     *share += n;

@@ -30,7 +30,6 @@ static inline bool budget_is_closing_quickly(const Budget *budget) {
     return budget->closing > budget->closing_slowly;
 }
 
-bool budget_has_room(const Budget *budget, size_t n);
 /* Sets descriptors aside, and adds them to the user's share. False if there are not so many. */
 bool budget_promise(Budget *budget, size_t *share, size_t n);
 /* The user is about to take what it was promised, or no longer wants it. */

@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <linux/perf_event.h>
 
-#include "base/text.h"
-
 EventCode *event_code_new(const char *name, const char *pmu, const EventTraits *traits,
                           uint64_t pmu_identity) {
     const uint64_t *config = traits->encoding.config;
@@ -37,14 +35,7 @@ EventCode *event_code_new(const char *name, const char *pmu, const EventTraits *
     return code;
 }
 
-EventCode *event_code_ref(EventCode *code) {
-    code->references++;
-    return code;
-}
-
-void event_code_unref(EventCode *code) {
-    if (!code || --code->references > 0)
-        return;
+static void event_code_free(EventCode *code) {
     free(code->name);
     free(code->key);
     free(code->traits.filter);
@@ -53,6 +44,7 @@ void event_code_unref(EventCode *code) {
     probed_file_unref(code->traits.file);
     free(code);
 }
+DEFINE_REFERENCES(EventCode, event_code, event_code_free)
 
 bool event_code_closes_slowly(const EventCode *code) {
     return code->traits.encoding.type == PERF_TYPE_TRACEPOINT || code->traits.symbol ||

@@ -55,9 +55,7 @@ typedef struct EventCode {
 /* NULL when memory runs out. */
 EventCode *event_code_new(const char *name, const char *pmu, const EventTraits *traits,
                           uint64_t pmu_identity);
-EventCode *event_code_ref(EventCode *code);
-/* Takes NULL. */
-void event_code_unref(EventCode *code);
+DECLARE_REFERENCES(EventCode, event_code)
 
 /* Whether a pause gives it back. */
 static inline bool event_code_is_hardware(const EventCode *code) {

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/counting/counter.h"
 
-#include <assert.h>
-#include <errno.h>
-
 #include "perf/counting/diagnose.h"
 
 /* Long enough for the kernel to have rotated through a few hundred events. */
@@ -202,7 +199,7 @@ static Failure *explain_unreadable(const Group *group) {
 /* Its group is no longer sound. */
 static void give_up_group(Counter *counter) {
     const Group *group = counter->group;
-    CLEANUP(failure_unrefp) Failure *failure = NULL;
+    AUTO_FAILURE Failure *failure = NULL;
 
     if (group->status == GROUP_GONE) {
         counter_set_state(counter, COUNTER_ENDED, NULL);
@@ -304,8 +301,7 @@ static void update_open(Counter *counter) {
         give_up_group(counter);
     else if (!ops_of(counter) && is_failure_outdated(counter)) {
         Facts facts = {.nmi_watchdog = group->nmi_watchdog};
-        CLEANUP(failure_unrefp)
-        Failure *failure =
+        AUTO_FAILURE Failure *failure =
             counter->failure
                 ? NULL
                 : failure_on_cpu(explain_never_ran(&facts, group->references), group->cpu);

@@ -7,11 +7,8 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/file.h"
-
-#define SEE_LIST "see 'pmud list' for this machine's events"
 
 /* The kernel's own, which some probes let out. */
 #define ENOTSUPP 524
@@ -27,12 +24,12 @@ static bool has_capability(unsigned capability) {
 static bool in_user_namespace(void) {
     AUTO_FREE char *map = NULL;
 
-    return read_text(AT_FDCWD, &map, "/proc/self/uid_map") >= 0 && !endswith(map, " 4294967295");
+    return read_text(&map, "/proc/self/uid_map") >= 0 && !endswith(map, " 4294967295");
 }
 
 /* The first CPU's flags will do; the whole file is slow to make on a large machine. */
 static bool is_virtual_machine(const char *procfs) {
-    AUTO_CLOSE int fd = open_path(AT_FDCWD, O_RDONLY, "%s/cpuinfo", procfs);
+    AUTO_CLOSE int fd = open_path(O_RDONLY, "%s/cpuinfo", procfs);
     char text[4096] = "";
 
     return fd >= 0 && read(fd, text, sizeof(text) - 1) > 0 && strstr(text, " hypervisor");
@@ -44,7 +41,7 @@ void facts_gather(Facts *facts, const char *procfs) {
     if (facts->known)
         return;
 #ifndef __powerpc__ /* whose watchdog takes no counter */
-    (void)read_integer(AT_FDCWD, &watchdog, "%s/sys/kernel/nmi_watchdog", procfs);
+    (void)read_integer(&watchdog, "%s/sys/kernel/nmi_watchdog", procfs);
 #endif
     *facts = (Facts){
         .known = true,
@@ -57,7 +54,7 @@ void facts_gather(Facts *facts, const char *procfs) {
         .nmi_watchdog = watchdog > 0,
         .paranoid = INT64_MIN,
     };
-    (void)read_integer(AT_FDCWD, &facts->paranoid, "%s/sys/kernel/perf_event_paranoid", procfs);
+    (void)read_integer(&facts->paranoid, "%s/sys/kernel/perf_event_paranoid", procfs);
 }
 
 static bool opens(const EventTraits *traits, OpenSite site) {

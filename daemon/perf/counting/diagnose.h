@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "base/failure.h"
 #include "perf/counting/syscall.h"
 
 /* Finds out why perf_event_open failed. An errno has many causes, so this looks and tries. */

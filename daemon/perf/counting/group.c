@@ -1,17 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/counting/group.h"
 
-#include <assert.h>
-#include <errno.h>
-#include <signal.h>
-#include <unistd.h>
-
 #include "base/cpuset.h"
-#include "base/timer.h"
+#include "base/loop.h"
 #include "perf/counting/syscall.h"
 
-/* Less enabled time than this share of the elapsed time, less the slack, calls for a second look.
- */
+/* Enabled time below this share of the elapsed time, less the slack, calls for a second look. */
 #define SUSPICIOUS_SHARE 0.95
 #define SUSPICIOUS_SLACK (5 * MSEC)
 
@@ -52,9 +46,6 @@ static void close_member(const Group *group, size_t index) {
     event_code_unref(TAKE_PTR(member->code));
 }
 
-static void do_nothing(Job *job) {
-}
-
 static void hardware_closed(Job *job) {
     AUTO_FREE Group *group = CONTAINER_OF(job, Group, closed);
     Services *services = services_of(&group->budget->resource);
@@ -82,7 +73,7 @@ static void group_unref(Group *group) {
         free(group);
         return;
     }
-    group->closed = (Job){.run = do_nothing, .done = hardware_closed};
+    group->closed = (Job){.done = hardware_closed};
     work_queue_submit(group->budget->quick, &group->closed);
 }
 
@@ -91,8 +82,7 @@ static int add_member(Group *group, struct Counter *counter, EventCode *code) {
 
     if (!member)
         return -ENOMEM;
-    *member = (Member){
-        .counter = counter, .holds = group->max_rows, .code = code ? event_code_ref(code) : NULL};
+    *member = (Member){.counter = counter, .holds = group->max_rows, .code = event_code_ref(code)};
     resource_hold(&group->budget->resource, member->holds);
     group->references += counter != NULL;
     return 0;
@@ -199,8 +189,7 @@ static int read_row(Group *group, size_t row, uint64_t *enabled, bool *apart) {
     return r;
 }
 
-/* The only sign that a CPU has been offline, even if it is back, is that enabled time stands still.
- */
+/* The only sign that a CPU has been offline, even if it is back: enabled time stands still. */
 static bool is_frozen(Group *group, uint64_t enabled_before) {
     usec_t now = now_usec(), elapsed = now - group->read_at;
     double passed = (double)(group->enabled - enabled_before) / 1000;

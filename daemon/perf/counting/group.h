@@ -2,7 +2,7 @@
 #pragma once
 
 #include "perf/counting/budget.h"
-#include "perf/counting/code.h"
+#include "perf/counting/diagnose.h"
 #include "targets/tasks.h"
 
 /* The descriptors that one read() covers. A group is built disabled and enabled once, and never
@@ -107,3 +107,7 @@ bool group_read(Group *group);
  * these says so, read the group and call the second, which may find it lost. */
 bool group_is_due_for_check(Group *group, uint64_t cpu_ticks);
 void group_check_progress(Group *group, uint64_t cpu_ticks);
+
+/* Opens a group's descriptors and enables it, on a worker thread. What fails is left in the group's
+ * status, or in a member's failure. */
+void open_group(Group *group, Facts *facts, const char *procfs);

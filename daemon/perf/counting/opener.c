@@ -1,12 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "perf/counting/opener.h"
-
-#include <assert.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "base/file.h"
+#include "perf/counting/group.h"
 
 #define ATTACH_ATTEMPTS 3
 #define ROW_ATTEMPTS 8
@@ -30,7 +23,7 @@ static bool is_offline(int cpu) {
 
 static bool has_ended(const Workload *workload, int error) {
     return workload->kind == WORKLOAD_CGROUP
-               ? error == -ENOENT && !path_exists(AT_FDCWD, "%s", workload->path)
+               ? error == -ENOENT && !path_exists("%s", workload->path)
                : error == -ESRCH;
 }
 
@@ -39,8 +32,7 @@ static Failure *explain(const Opener *opener, const EventCode *code, OpenSite si
     const EventTraits *traits = code ? &code->traits : &dummy;
 
     facts_gather(opener->facts, opener->procfs);
-    CLEANUP(failure_unrefp)
-    Failure *failure =
+    AUTO_FAILURE Failure *failure =
         explain_open_failure(opener->facts, traits, trials_run(traits, site, error), error);
     if (!code || !code->names_pmu)
         return TAKE_PTR(failure);
@@ -131,7 +123,7 @@ static bool open_row(const Opener *opener, OpenSite site) {
 
 static void open_cgroup(const Opener *opener, OpenSite site) {
     const Workload *cgroup = opener->group->workload;
-    AUTO_CLOSE int directory = open_path(AT_FDCWD, O_RDONLY | O_DIRECTORY, "%s", cgroup->path);
+    AUTO_CLOSE int directory = open_path(O_RDONLY | O_DIRECTORY, "%s", cgroup->path);
     struct stat st;
 
     site.pid = directory;

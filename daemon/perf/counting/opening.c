@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/counting/opening.h"
 
-#include <stdio.h>
-
-#include "perf/counting/opener.h"
+#include "perf/counting/group.h"
 
 /* The events of one workload and CPU that can share a read. */
 typedef struct Batch {
-    IndexKey key;
+    IndexKey key; /* first, so that it can be freed by it */
     Group *group;
     size_t n_refused;
     char text[112];
@@ -29,7 +27,6 @@ static Batch *find_batch(const Opening *opening, const Counter *counter) {
 
 static Group *batch_with_room(const Opening *opening, const Counter *counter) {
     const Batch *batch = find_batch(opening, counter);
-
     unsigned limit =
         counter->code->traits.batch_max ? counter->code->traits.batch_max : GROUP_MEMBERS_MAX;
 
@@ -168,8 +165,7 @@ static void explain_shortfall(Opening *opening) {
     const Budget *budget = opening->budget;
     size_t needed = budget->resource.holds - budget->closing + opening->awaited + budget->unmet +
                     DESCRIPTORS_RESERVED;
-    CLEANUP(failure_unrefp)
-    Failure *failure =
+    AUTO_FAILURE Failure *failure =
         failure_new(REASON_DESCRIPTORS, EMFILE,
                     "raise the hard descriptor limit (LimitNOFILE=, ulimit -Hn), or count fewer "
                     "events, CPUs or targets",
@@ -209,17 +205,12 @@ static void finish_opening(Job *job) {
     config_unref(opening->config);
 }
 
-static void batch_free(IndexKey *key, void *userdata) {
-    free(CONTAINER_OF(key, Batch, key));
-}
-
 void opening_submit(Opening *opening, WorkQueue *queue) {
     budget_restate_unmet(opening->budget, opening->last_shortfall, opening->shortfall);
     if (opening->n_refused > 0)
         explain_shortfall(opening);
     free(opening->refused);
-    index_walk(&opening->batches, batch_free, NULL);
-    index_done(&opening->batches);
+    index_free_all(&opening->batches, free);
 
     Opening *copy = opening->n_groups > 0 ? malloc(sizeof(Opening)) : NULL;
     if (!copy) {

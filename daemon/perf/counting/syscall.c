@@ -3,15 +3,12 @@
 
 #include <linux/perf_event.h>
 #include <pthread.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include "perf/event/syntax.h"
 
-/* config3 is newer than some systems' headers. A kernel that lacks it takes it as long as it is 0.
- */
+/* config3 is newer than some systems' headers. A kernel that lacks it takes it while it is 0. */
 #define CONFIG3_WORD 16
 typedef union Attr {
     struct perf_event_attr attr;

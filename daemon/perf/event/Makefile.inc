@@ -1,9 +1,7 @@
 libpmud_a_SOURCES += \
-	%D%/catalog.c %D%/catalog.h \
 	%D%/encoding.c %D%/encoding.h \
 	%D%/generic.c %D%/generic.h \
 	%D%/pmu.c %D%/pmu.h \
-	%D%/probe_syntax.c %D%/probe_syntax.h \
 	%D%/syntax.c %D%/syntax.h \
 	%D%/tracefs.c %D%/tracefs.h \
 	%D%/vendor.c %D%/vendor.h

@@ -44,20 +44,7 @@ int field_apply(Field field, uint64_t value, Encoding *encoding) {
     return 0;
 }
 
-int terms_add(Terms *terms, const char *name, const char *value) {
-    AUTO_FREE char *name_copy = NULL, *value_copy = NULL;
-
-    if (set_text(&name_copy, name) < 0 || set_text(&value_copy, value) < 0)
-        return -ENOMEM;
-
-    Term *term = APPEND(terms->items, terms->n);
-    if (!term)
-        return -ENOMEM;
-    *term = (Term){TAKE_PTR(name_copy), TAKE_PTR(value_copy)};
-    return 0;
-}
-
-static int parse_term(char *text, Terms *terms, Error *error) {
+static int parse_term(char *text, List *terms, Error *error) {
     char *value = text;
     const char *name = trim(strsep(&value, "="));
 
@@ -69,14 +56,14 @@ static int parse_term(char *text, Terms *terms, Error *error) {
         value = unquote(trim(value));
     if (value && !value[0])
         return refuse(error, "the term '%.100s' lacks its value", name);
-    if (terms_find(terms, name))
+    if (list_find(terms, name))
         return refuse(error, "the term '%.100s' is given twice", name);
     if (terms->n >= 64)
         return refuse(error, "more than 64 terms");
-    return terms_add(terms, name, value);
+    return list_add(terms, name, value, (Origin){0});
 }
 
-int terms_parse(const char *text, Terms *terms, Error *error) {
+int terms_parse(const char *text, List *terms, Error *error) {
     AUTO_FREE char *copy = strdup(text);
     if (!copy)
         return -ENOMEM;
@@ -94,20 +81,4 @@ int terms_parse(const char *text, Terms *terms, Error *error) {
             return r;
         start = p + 1;
     }
-}
-
-const Term *terms_find(const Terms *terms, const char *name) {
-    FOREACH(term, terms->items, terms->n)
-        if (streq(term->name, name))
-            return term;
-    return NULL;
-}
-
-void terms_done(Terms *terms) {
-    FOREACH(term, terms->items, terms->n) {
-        free(term->name);
-        free(term->value);
-    }
-    free(terms->items);
-    *terms = (Terms){0};
 }

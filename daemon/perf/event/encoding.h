@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "base/error.h"
+#include "config/settings.h"
 
 /* Turns a PMU's terms into the bits of a perf_event_attr. Does no I/O. */
 
@@ -30,18 +30,5 @@ bool field_builtin(const char *name, Field *ret);
 int field_apply(Field field, uint64_t value, Encoding *encoding);
 uint64_t field_maximum(Field field);
 
-typedef struct Term {
-    char *name;
-    char *value; /* NULL if the term is bare */
-} Term;
-
-typedef struct Terms {
-    Term *items;
-    size_t n;
-} Terms;
-
-/* Appends the terms of "a=1,b,c='x y'". */
-int terms_parse(const char *text, Terms *terms, Error *error);
-int terms_add(Terms *terms, const char *name, const char *value);
-const Term *terms_find(const Terms *terms, const char *name);
-void terms_done(Terms *terms);
+/* Appends the terms of "a=1,b,c='x y'". Each is an item with a name; a bare term has no text. */
+int terms_parse(const char *text, List *terms, Error *error);

@@ -2,10 +2,6 @@
 #include "perf/event/generic.h"
 
 #include <linux/perf_event.h>
-#include <stdio.h>
-#include <strings.h>
-
-#include "base/text.h"
 
 #define ALIASES_MAX 6
 typedef const char *const Aliases[ALIASES_MAX];

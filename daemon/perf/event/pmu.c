@@ -2,14 +2,12 @@
 #include "perf/event/pmu.h"
 
 #include <math.h>
-#include <strings.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "sampler/machine.h"
 
 static void pmu_free(Pmu *pmu) {
-    terms_done(&(Terms){pmu->formats, pmu->n_formats});
+    list_done(&pmu->formats);
     strings_done(&pmu->aliases);
     free(pmu->name);
     free(pmu->path);
@@ -17,16 +15,12 @@ static void pmu_free(Pmu *pmu) {
 }
 DEFINE_CLEANUP(Pmu, pmu_free)
 
-static int unless_missing(int r) {
-    return r == -ENOENT ? 0 : r;
-}
-
 static int read_cpus(Pmu *pmu, const char *file, bool *ret_found) {
     AUTO_FREE char *text = NULL;
 
-    int r = read_text(AT_FDCWD, &text, "%s/%s", pmu->path, file);
+    int r = read_text(&text, "%s/%s", pmu->path, file);
     if (r < 0)
-        return unless_missing(r);
+        return unless_gone(r);
     *ret_found = true;
     return cpuset_parse(text, &pmu->cpus);
 }
@@ -34,13 +28,13 @@ static int read_cpus(Pmu *pmu, const char *file, bool *ret_found) {
 static int read_formats(Pmu *pmu) {
     AUTO_STRINGS Strings names = {0};
 
-    int r = unless_missing(list_directory(AT_FDCWD, &names, "%s/format", pmu->path));
+    int r = unless_gone(list_directory(&names, "%s/format", pmu->path));
     for (size_t i = 0; r >= 0 && i < names.n; i++) {
-        Term *format = APPEND(pmu->formats, pmu->n_formats);
+        Item *format = APPEND(pmu->formats.items, pmu->formats.n);
         if (!format)
             return -ENOMEM;
         format->name = TAKE_PTR(names.items[i]);
-        r = read_text(AT_FDCWD, &format->value, "%s/format/%s", pmu->path, format->name);
+        r = read_text(&format->text, "%s/format/%s", pmu->path, format->name);
     }
     return r;
 }
@@ -54,7 +48,7 @@ static bool is_metadata(const char *name) {
 static int read_aliases(Pmu *pmu) {
     AUTO_STRINGS Strings names = {0};
 
-    int r = unless_missing(list_directory(AT_FDCWD, &names, "%s/events", pmu->path));
+    int r = unless_gone(list_directory(&names, "%s/events", pmu->path));
     for (size_t i = 0; r >= 0 && i < names.n; i++)
         if (!is_metadata(names.items[i]))
             r = strings_add(&pmu->aliases, names.items[i]);
@@ -75,7 +69,7 @@ static int pmu_load(const char *sysfs, const char *name, Pmu **ret) {
     if (stat(pmu->path, &st) < 0)
         return -errno;
 
-    int r = read_integer(AT_FDCWD, &type, "%s/type", pmu->path);
+    int r = read_integer(&type, "%s/type", pmu->path);
     if (r < 0)
         return r;
     if (type < 0 || type > UINT32_MAX)
@@ -97,7 +91,7 @@ static int pmu_load(const char *sysfs, const char *name, Pmu **ret) {
 }
 
 int pmu_set_scan(PmuSet *set) {
-    int r = unless_missing(list_directory(AT_FDCWD, &set->names, "%s/" PMU_DIRECTORY, set->sysfs));
+    int r = unless_gone(list_directory(&set->names, "%s/" PMU_DIRECTORY, set->sysfs));
     if (r < 0)
         return r;
     set->loaded = calloc(set->names.n + 1, sizeof(Pmu *));
@@ -153,9 +147,10 @@ bool pmu_name_matches(const char *pattern, const char *name) {
 }
 
 int pmu_field(const Pmu *pmu, const char *term, Field *ret) {
-    FOREACH(format, pmu->formats, pmu->n_formats)
-        if (streq(format->name, term))
-            return field_parse(format->value, ret);
+    const Item *format = list_find(&pmu->formats, term);
+
+    if (format)
+        return field_parse(format->text, ret);
     return field_builtin(term, ret) ? 0 : -ENOENT;
 }
 
@@ -169,9 +164,9 @@ const char *pmu_find_alias(const Pmu *pmu, const char *name) {
 static int read_flag(const Pmu *pmu, const char *name, const char *suffix, bool *ret) {
     AUTO_FREE char *text = NULL;
 
-    int r = read_text(AT_FDCWD, &text, "%s/events/%s.%s", pmu->path, name, suffix);
+    int r = read_text(&text, "%s/events/%s.%s", pmu->path, name, suffix);
     *ret = r >= 0 && !streq(text, "0");
-    return unless_missing(r);
+    return unless_gone(r);
 }
 
 int pmu_read_alias(const Pmu *pmu, const char *name, Alias *alias) {
@@ -179,11 +174,11 @@ int pmu_read_alias(const Pmu *pmu, const char *name, Alias *alias) {
     char *end;
 
     *alias = (Alias){.scale = 1};
-    int r = read_text(AT_FDCWD, &alias->terms, "%s/events/%s", pmu->path, name);
+    int r = read_text(&alias->terms, "%s/events/%s", pmu->path, name);
     if (r >= 0)
-        r = unless_missing(read_text(AT_FDCWD, &alias->unit, "%s/events/%s.unit", pmu->path, name));
+        r = unless_gone(read_text(&alias->unit, "%s/events/%s.unit", pmu->path, name));
     if (r >= 0)
-        r = unless_missing(read_text(AT_FDCWD, &scale, "%s/events/%s.scale", pmu->path, name));
+        r = unless_gone(read_text(&scale, "%s/events/%s.scale", pmu->path, name));
     if (r >= 0)
         r = read_flag(pmu, name, "per-pkg", &alias->per_package);
     if (r >= 0)

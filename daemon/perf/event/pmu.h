@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/cpuset.h"
-#include "base/text.h"
 #include "perf/event/encoding.h"
 
 /* PMUs as sysfs describes them. Reading may block, so this is for worker threads. */
@@ -15,8 +14,7 @@ typedef struct Pmu {
     bool has_cpumask;  /* `cpus` then has one CPU for each piece of hardware */
     bool has_cpus;     /* `cpus` then has the CPUs that a core PMU covers */
     CpuSet cpus;
-    Term *formats; /* each file in format/: the term's name, and its bits as text */
-    size_t n_formats;
+    List formats; /* each file in format/: the term's name, and its bits as text */
     Strings aliases;
 } Pmu;
 

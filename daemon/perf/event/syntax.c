@@ -1,14 +1,54 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/event/syntax.h"
 
-#include <ctype.h>
-
-#include "base/buffer.h"
 #include "config/values.h"
 #include "perf/event/generic.h"
+#include "perf/event/pmu.h"
 
 #define MODIFIERS "ukhGH"
 #define EVENT_MAX 1024
+
+/* A path may hold colons, so the name is taken from the end. */
+static const char *find_name(const char *rest, ProbeKind kind) {
+    const char *last = strrchr(rest, ':');
+    const char *before =
+        last && kind == PROBE_USDT ? memrchr(rest, ':', (size_t)(last - rest)) : last;
+
+    if (before && !strchr(before, '/'))
+        return before + 1;
+    return last && is_glob(last) && !strchr(last, '/') ? last + 1 : NULL;
+}
+
+int probe_spec_parse(const char *text, ProbeSpec *ret, Error *error) {
+    static const char *const prefixes[] = {
+        [PROBE_KERNEL] = "kprobe:", [PROBE_FUNCTION] = "uprobe:", [PROBE_USDT] = "usdt:"};
+    static const char *const forms[] = {[PROBE_KERNEL] = "SYMBOL, without globs",
+                                        [PROBE_FUNCTION] = "/PATH:SYMBOL",
+                                        [PROBE_USDT] = "/PATH:PROVIDER:NAME"};
+    ProbeKind kind = PROBE_KERNEL;
+
+    while (kind <= PROBE_USDT && !startswith(text, prefixes[kind]))
+        kind++;
+    if (kind > PROBE_USDT)
+        return 0;
+
+    const char *rest = text + strlen(prefixes[kind]);
+    const char *name = kind == PROBE_KERNEL ? rest : find_name(rest, kind);
+    bool well_formed =
+        kind == PROBE_KERNEL ? !is_glob(rest) && !strpbrk(rest, ":/") : rest[0] == '/' && name;
+    if (!well_formed || !name[0] || name[0] == ':' || endswith(name, ":") || strpbrk(name, " \t,"))
+        return refuse(error, "write %s%s", prefixes[kind], forms[kind]);
+
+    *ret = (ProbeSpec){kind, kind == PROBE_KERNEL ? NULL : strndup(rest, (size_t)(name - rest) - 1),
+                       strdup(name)};
+    return ret->name && (ret->path || kind == PROBE_KERNEL) ? 1 : -ENOMEM;
+}
+
+void probe_spec_done(ProbeSpec *spec) {
+    free(spec->path);
+    free(spec->name);
+    *spec = (ProbeSpec){0};
+}
 
 static int add_modifiers(EventSpec *spec, const char *modifiers, Error *error) {
     for (; *modifiers; modifiers++) {
@@ -38,25 +78,25 @@ static int check_word(const char *word, const char *more_characters, Error *erro
     return 0;
 }
 
-static int take_term(EventSpec *spec, const Term *term, Error *error) {
+static int take_term(EventSpec *spec, const Item *term, Error *error) {
     if (streq(term->name, "name")) {
-        if (!term->value)
+        if (!term->text)
             return refuse(error, "the term 'name' lacks its value");
-        return spec->given_name ? 0 : set_text(&spec->given_name, term->value);
+        return spec->given_name ? 0 : set_text(&spec->given_name, term->text);
     }
 
-    bool numeric = term->value && !streq(term->value, "?");
+    bool numeric = term->text && !streq(term->text, "?");
     bool names_alias =
-        numeric && streq(term->name, "event") && isalpha((unsigned char)term->value[0]);
+        numeric && streq(term->name, "event") && isalpha((unsigned char)term->text[0]);
     if (names_alias) {
-        int r = check_word(term->value, "", error);
+        int r = check_word(term->text, "", error);
 
-        return r < 0 ? r : terms_add(&spec->terms, term->value, NULL);
+        return r < 0 ? r : list_add(&spec->terms, term->text, NULL, (Origin){0});
     }
-    if (numeric && parse_u64(term->value, &(uint64_t){0}) < 0)
+    if (numeric && parse_u64(term->text, &(uint64_t){0}) < 0)
         return refuse(error, "%.60s=%.60s: the value must be a 64-bit number, decimal or 0x...",
-                      term->name, term->value);
-    return terms_add(&spec->terms, term->name, term->value);
+                      term->name, term->text);
+    return list_add(&spec->terms, term->name, term->text, (Origin){0});
 }
 
 static bool is_generic_or_raw(const char *name) {
@@ -64,7 +104,7 @@ static bool is_generic_or_raw(const char *name) {
 }
 
 static int parse_pmu_event(char *text, EventSpec *spec, Error *error) {
-    CLEANUP(terms_done) Terms terms = {0};
+    CLEANUP(list_done) List terms = {0};
     char *opening = strchr(text, '/'), *closing = strchr(opening + 1, '/');
 
     if (!closing)
@@ -268,7 +308,7 @@ void event_specs_done(EventSpecs *specs) {
         free(spec->given_name);
         free(spec->filter);
         probe_spec_done(&spec->probe);
-        terms_done(&spec->terms);
+        list_done(&spec->terms);
     }
     free(specs->items);
     *specs = (EventSpecs){0};
@@ -286,10 +326,22 @@ char *event_spec_terms(const EventSpec *spec) {
     Buffer text = {0};
 
     FOREACH(term, spec->terms.items, spec->terms.n)
-        if (!streq(or_empty(term->value), "?"))
+        if (!streq(or_empty(term->text), "?"))
             buffer_printf(&text, "%s%s%s%s", text.length > 0 ? "," : "", term->name,
-                          term->value ? "=" : "", or_empty(term->value));
+                          term->text ? "=" : "", or_empty(term->text));
     return buffer_take(&text);
+}
+
+char *event_spec_name(const EventSpec *spec) {
+    return spec->form == FORM_PMU ? event_spec_terms(spec) : strdup(spec->base);
+}
+
+char *event_spec_name_with_pmu(const EventSpec *spec) {
+    AUTO_FREE char *name = event_spec_name(spec);
+
+    if (!name || spec->form != FORM_PMU)
+        return TAKE_PTR(name);
+    return format_text("%.*s/%s", (int)pmu_stem_length(spec->base), spec->base, name);
 }
 
 /* As in perf, naming any of u, k and h excludes the rest of them, and so for G and H. */

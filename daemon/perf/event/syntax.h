@@ -1,11 +1,26 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "config/settings.h"
 #include "perf/event/encoding.h"
-#include "perf/event/probe_syntax.h"
 
 /* Parses events as `perf stat -e` takes them. Nothing here asks what the machine has. */
+
+/* kprobe:SYMBOL, uprobe:PATH:SYMBOL and usdt:PATH:PROVIDER:NAME. */
+typedef enum ProbeKind {
+    PROBE_KERNEL,
+    PROBE_FUNCTION,
+    PROBE_USDT,
+} ProbeKind;
+
+typedef struct ProbeSpec {
+    ProbeKind kind;
+    char *path; /* NULL for a kprobe */
+    char *name; /* SYMBOL or PROVIDER:NAME; may be a glob, except for a kprobe */
+} ProbeSpec;
+
+/* Returns 1 if the text is a probe, 0 if it is some other event, or a negative errno. */
+int probe_spec_parse(const char *text, ProbeSpec *ret, Error *error);
+void probe_spec_done(ProbeSpec *spec);
 
 typedef enum EventForm {
     FORM_NAME,       /* cycles, r01c2, a sysfs alias, a vendor's name */
@@ -19,7 +34,7 @@ typedef struct EventSpec {
     char *text; /* as written, with its group's modifiers */
     EventForm form;
     char *base;       /* the name, SYSTEM:NAME or the PMU; each may be a glob */
-    Terms terms;      /* all except name= */
+    List terms;       /* all except name= */
     char *given_name; /* from name= or event.NAME, or NULL */
     ProbeSpec probe;
     char *filter; /* a tracepoint's filter, or NULL */
@@ -44,6 +59,10 @@ bool event_spec_is_glob(const EventSpec *spec);
 
 /* Returns the terms as written, except name= and those whose value is "?". The caller frees it. */
 char *event_spec_terms(const EventSpec *spec);
+/* Those of PMU/TERMS/, or else the base. The caller frees it. */
+char *event_spec_name(const EventSpec *spec);
+/* The same, but the terms follow the PMU's name less its index. */
+char *event_spec_name_with_pmu(const EventSpec *spec);
 
 enum {
     EXCLUDE_USER = 1 << 0,

@@ -5,6 +5,9 @@
 
 #include "base/file.h"
 
+/* A private mount has no path but this one. */
+#define BY_DESCRIPTOR "/proc/self/fd/%d/"
+
 static int mount_privately(void) {
     AUTO_CLOSE int context = fsopen("tracefs", FSOPEN_CLOEXEC);
     if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
@@ -13,11 +16,11 @@ static int mount_privately(void) {
     AUTO_CLOSE int root =
         fsmount(context, FSMOUNT_CLOEXEC,
                 MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC);
-    return root < 0 ? -errno : open_path(root, O_RDONLY | O_DIRECTORY, "events");
+    return root < 0 ? -errno : open_path(O_RDONLY | O_DIRECTORY, BY_DESCRIPTOR "events", root);
 }
 
 int tracefs_open(const char *sysfs, Failure **ret_failure) {
-    int fd = open_path(AT_FDCWD, O_RDONLY | O_DIRECTORY, "%s/kernel/tracing/events", sysfs);
+    int fd = open_path(O_RDONLY | O_DIRECTORY, "%s/kernel/tracing/events", sysfs);
     if (fd >= 0)
         return fd;
     if (fd == -EACCES) {
@@ -32,7 +35,7 @@ int tracefs_open(const char *sysfs, Failure **ret_failure) {
         return -1;
     }
 
-    fd = open_path(AT_FDCWD, O_RDONLY | O_DIRECTORY, "%s/kernel/debug/tracing/events", sysfs);
+    fd = open_path(O_RDONLY | O_DIRECTORY, "%s/kernel/debug/tracing/events", sysfs);
     if (fd < 0)
         fd = mount_privately();
     if (fd >= 0)
@@ -55,9 +58,10 @@ static int match_system(int events, const char *system, const char *pattern, Str
     AUTO_STRINGS Strings entries = {0};
 
     /* "ftrace" has the tracers' own records, which cannot be counted. */
-    int r = streq(system, "ftrace") ? 0 : list_directory(events, &entries, "%s", system);
+    int r =
+        streq(system, "ftrace") ? 0 : list_directory(&entries, BY_DESCRIPTOR "%s", events, system);
     if (r < 0)
-        return r == -ENOTDIR || r == -ENOENT ? 0 : r;
+        return unless_gone(r);
     FOREACH(entry, entries.items, entries.n) {
         if (streq(*entry, "enable") || streq(*entry, "filter") || !glob_matches(pattern, *entry))
             continue;
@@ -73,7 +77,7 @@ int tracefs_match(int events, const char *pattern, Strings *names) {
     AUTO_FREE char *system_pattern = strndup(pattern, strcspn(pattern, ":"));
     AUTO_STRINGS Strings systems = {0};
 
-    int r = system_pattern ? list_directory(events, &systems, ".") : -ENOMEM;
+    int r = system_pattern ? list_directory(&systems, BY_DESCRIPTOR, events) : -ENOMEM;
     for (size_t i = 0; r >= 0 && i < systems.n; i++)
         if (glob_matches(system_pattern, systems.items[i]))
             r = match_system(events, systems.items[i], strchr(pattern, ':') + 1, names);
@@ -83,7 +87,7 @@ int tracefs_match(int events, const char *pattern, Strings *names) {
 int tracefs_id(int events, const char *name, uint64_t *ret) {
     long long id;
 
-    int r = read_integer(events, &id, "%.*s/%s/id", (int)strcspn(name, ":"), name,
+    int r = read_integer(&id, BY_DESCRIPTOR "%.*s/%s/id", events, (int)strcspn(name, ":"), name,
                          strchr(name, ':') + 1);
     if (r >= 0)
         *ret = (uint64_t)id;

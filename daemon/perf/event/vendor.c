@@ -50,11 +50,11 @@ static Failure *encode(const char *name, Encoding *ret, unsigned *ret_exclude) {
                                           &argument);
     if (r == PFM_ERR_NOTFOUND || (r == PFM_SUCCESS && !is_of_core_pmu(argument.idx)))
         return failure_new(
-            REASON_NOT_FOUND, 0, "see 'pmud list' for this machine's events",
+            REASON_NOT_FOUND, 0, SEE_LIST,
             "neither the kernel nor libpfm4 has a core event of this name for this CPU");
     if (r != PFM_SUCCESS)
-        return failure_new(REASON_INVALID, 0, "see 'pmud list' for this machine's events",
-                           "libpfm4 refuses it: %s", pfm.pfm_strerror(r));
+        return failure_new(REASON_INVALID, 0, SEE_LIST, "libpfm4 refuses it: %s",
+                           pfm.pfm_strerror(r));
 
     *ret = (Encoding){attr.type, {attr.config, attr.config1, attr.config2}};
     *ret_exclude =

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "base/failure.h"
-#include "base/text.h"
 #include "perf/event/encoding.h"
 
 /* CPU vendors' event names, through libpfm4. It is loaded when the first one is asked for, since

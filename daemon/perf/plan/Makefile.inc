@@ -2,7 +2,7 @@ libpmud_a_SOURCES += \
 	%D%/cpu_map.c %D%/cpu_map.h \
 	%D%/driver.h \
 	%D%/plan.c %D%/plan.h \
-	%D%/planner.c %D%/planner.h \
-	%D%/resolve_probe.c %D%/resolve_probe.h \
+	%D%/planner.c \
+	%D%/resolve_probe.c \
 	%D%/resolve_sysfs.c \
 	%D%/written_events.c %D%/written_events.h

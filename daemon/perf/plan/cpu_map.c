@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/plan/cpu_map.h"
 
-#include <stdio.h>
-
 #include "sampler/machine.h"
 
 static int note_skipped(Discovery *discovery, const CpuSet *skipped) {
@@ -10,11 +8,11 @@ static int note_skipped(Discovery *discovery, const CpuSet *skipped) {
 
     if (cpuset_is_empty(skipped))
         return 0;
-    buffer_puts(&note, "CPUs ");
     cpuset_format(skipped, &note);
-    buffer_puts(&note,
-                " are isolated or nohz_full, and are skipped; name them in 'cpus' to count there");
-    return buffer_text(&note) ? strings_add(&discovery->notes, note.data) : -ENOMEM;
+    return discovery_note(
+        discovery,
+        "CPUs %s are isolated or nohz_full, and are skipped; name them in 'cpus' to count there",
+        or_empty(buffer_text(&note)));
 }
 
 int choose_cpus(Discovery *discovery, CpuChoice *ret) {
@@ -72,7 +70,6 @@ static int add_level_label(LabelBuilder *labels, const char *name, const char *s
 static int place_on_cpu(const Discovery *discovery, Per per, int cpu, CpuMap *cpu_map) {
     const char *sysfs = discovery->config->sysfs;
     LabelBuilder labels = {0};
-
     char name[16];
     int r = 0;
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "base/failure.h"
 #include "perf/counting/counter.h"
 #include "perf/event/pmu.h"
 

@@ -1,12 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "base/failure.h"
-#include "perf/counting/code.h"
-#include "perf/event/pmu.h"
 #include "perf/event/syntax.h"
 #include "perf/plan/cpu_map.h"
-#include "sampler/source.h"
 
 /* What a collector of perf events provides. It turns events as they are written into drafts; all
  * that follows (placing, sharing, opening, scaling, retrying) is done for it. Such a collector is
@@ -41,7 +37,8 @@ typedef struct PerfDriver {
     Claim (*claims)(const EventSpec *spec);
     /* Optional. Also asked about an event that no collector is sure of, to say what is wrong. */
     int (*check)(const EventSpec *spec, Error *error);
-    /* The EVENT of the metric's name, without modifiers, for the caller to free. */
+    /* Optional: the EVENT of the metric's name, without modifiers, for the caller to free. By
+     * default it is the bare name, or the terms of PMU/TERMS/. */
     char *(*name)(const EventSpec *spec);
 
     /* On a worker thread: calls plan_event() or plan_failure(), unless another part of the
@@ -51,6 +48,23 @@ typedef struct PerfDriver {
     /* Optional: how many values, from 0 up, a term that is written as ? stands for; else 0. */
     unsigned (*range_of)(const Pmu *pmu, const char *term);
 } PerfDriver;
+
+/* Makes a section's plan. A driver may read these fields, and set `context`. */
+struct Planner {
+    const PerfDriver *driver;
+    Discovery *discovery;
+    const EventSpec *written; /* the event that is being resolved */
+    const void *context;      /* what `resolve` has to tell its DraftHandler */
+    PmuSet pmus;
+    CpuChoice cpus;
+    struct Plan *plan;
+    int tracefs; /* see planner_tracefs() */
+    Failure *tracefs_failure;
+};
+
+/* The perf source's list() and discover(). */
+int plan_list(const void *driver, Discovery *discovery, Strings *events);
+int plan_discover(const void *driver, Discovery *discovery);
 
 /* An event as its collector has resolved it. Nothing in it is kept. */
 typedef struct Draft {
@@ -75,6 +89,9 @@ typedef struct Draft {
 int plan_event(Planner *planner, const Draft *draft);
 /* Takes the failure. */
 int plan_failure(Planner *planner, const EventSpec *spec, Failure *failure);
+/* The same, with the arguments of failure_new() but the errno. */
+#define plan_fail(planner, spec, reason, ...) \
+    plan_failure(planner, spec, failure_new(reason, 0, __VA_ARGS__))
 /* The same, for one of the PMUs that an event may match. */
 int plan_failure_on(Planner *planner, const EventSpec *spec, const Pmu *pmu, Failure *failure);
 
@@ -96,17 +113,6 @@ typedef struct Watch {
 /* Takes the watch's data. */
 int plan_watch(Planner *planner, Watch watch);
 
-/* The event that is being resolved, as it was written. */
-const EventSpec *planner_written(const Planner *planner);
-size_t planner_n_events(const Planner *planner);
-/* What `resolve` has to tell its DraftHandler. */
-void planner_set_context(Planner *planner, const void *context);
-const void *planner_context(const Planner *planner);
-const PerfDriver *planner_driver(const Planner *planner);
-Discovery *planner_discovery(const Planner *planner);
-
-PmuSet *planner_pmus(Planner *planner);
-
 /* tracefs's events directory, which the planner keeps; or -1, and a Failure for the caller. */
 int planner_tracefs(Planner *planner, Failure **ret_failure);
 
@@ -123,3 +129,12 @@ int resolve_in_sysfs(Planner *planner, const EventSpec *written, DraftHandler ad
 int resolve_in_sysfs_or_fail(Planner *planner, const EventSpec *written, DraftHandler add);
 /* Adds PMU/ALIAS/ for the PMUs that the collector owns. */
 int list_in_sysfs(Planner *planner, Strings *events);
+
+/* Kernel and user probes, as events. For worker threads. */
+
+/* Passes a draft for each site of a FORM_PROBE event to `add`, or plans its failure. */
+int resolve_probe(Planner *planner, const EventSpec *spec, DraftHandler add);
+
+/* Adds a file's probes or functions, if the discovery's pattern starts with usdt:PATH: or
+ * uprobe:PATH:. */
+int list_probes(Discovery *discovery, Strings *events);

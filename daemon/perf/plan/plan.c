@@ -30,20 +30,7 @@ void planned_event_fail(PlannedEvent *event, Failure *failure) {
     *event = failed;
 }
 
-Plan *plan_new(void) {
-    Plan *plan = calloc(1, sizeof(Plan));
-
-    return plan ? plan_ref(plan) : NULL;
-}
-
-Plan *plan_ref(Plan *plan) {
-    plan->references++;
-    return plan;
-}
-
-void plan_unref(Plan *plan) {
-    if (!plan || --plan->references > 0)
-        return;
+static void plan_free(Plan *plan) {
     FOREACH(event, plan->events, plan->n_events)
         planned_event_done(event);
     FOREACH(cpu_map, plan->cpu_maps, plan->n_cpu_maps)
@@ -58,6 +45,7 @@ void plan_unref(Plan *plan) {
     free(plan->watches);
     free(plan);
 }
+DEFINE_REFERENCES(Plan, plan, plan_free)
 
 static int compare_series(const void *a, const void *b) {
     const PlannedEvent *x = *(PlannedEvent *const *)a, *y = *(PlannedEvent *const *)b;
@@ -101,15 +89,13 @@ static int settle_clashes(Plan *plan) {
         else if (has_twin(sorted + kept, i - kept, event) && event->written->group == 0)
             planned_event_done(event);
         else if (first->written != event->written || !streq(first->matched, event->matched)) {
-            CLEANUP(failure_unrefp)
-            Failure *failure =
+            AUTO_FAILURE Failure *failure =
                 failure_new(REASON_INVALID, 0, "rename one of them with event.NAME or name=",
                             "its metric %s is already that of %s", event->metric, first->name);
 
             planned_event_fail(event, failure);
         }
     }
-
     return 0;
 }
 
@@ -166,7 +152,7 @@ static void fail_group(PlannedEvent *members, size_t n, Failure *failure) {
 
 static int form_group(PlannedEvent *members, size_t n, size_t n_written) {
     Failure *failure = find_group_failure(members, n, n_written);
-    uint64_t hash[2] = {1, 2};
+    uint64_t hash = 1;
 
     if (failure) {
         fail_group(members, n, failure);
@@ -174,19 +160,15 @@ static int form_group(PlannedEvent *members, size_t n, size_t n_written) {
     }
 
     /* A digest of the members, since every counter's key holds it. */
-    FOREACH(member, members, n) {
-        hash[0] = hash_bytes(hash[0], member->code->key, strlen(member->code->key) + 1);
-        hash[1] =
-            hash_bytes(hash[1] ^ hash[0] >> 32, member->code->key, strlen(member->code->key) + 1);
-    }
+    FOREACH(member, members, n)
+        hash = hash_text(hash, member->code->key);
     members->group_size = n;
     FOREACH(member, members, n)
         members->scope = MAX(members->scope, member->scope);
     FOREACH(member, members, n)
         member->scope = members->scope;
     for (size_t i = 0; i < n; i++)
-        if (!(members[i].group_key =
-                  format_text("{%jx%jx}%zu", (uintmax_t)hash[0], (uintmax_t)hash[1], i)))
+        if (!(members[i].group_key = format_text("{%jx}%zu", (uintmax_t)hash, i)))
             return -ENOMEM;
     return 0;
 }

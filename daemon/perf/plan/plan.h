@@ -52,6 +52,12 @@ typedef struct Plan {
     Watch *watches;
     size_t n_watches;
     const CounterOps *ops; /* if some of its events have them */
+
+    /* While a worker asks the watches. The job has a reference. */
+    Job job;
+    Source *source;
+    Config *config; /* NULL at other times */
+    bool has_changed;
 } Plan;
 
 /* A plan for cgroups has one event for the whole machine, to notice CPUs that were offline. */
@@ -59,13 +65,7 @@ static inline bool is_sentinel(const PlannedEvent *event) {
     return !event->metric && !event->failure;
 }
 
-/* NULL when memory runs out. */
-Plan *plan_new(void);
-Plan *plan_ref(Plan *plan);
-
-/* Takes NULL. */
-void plan_unref(Plan *plan);
-DEFINE_CLEANUP(Plan, plan_unref)
+DECLARE_REFERENCES(Plan, plan)
 
 /* Makes it a failed event. Takes a reference of its own. */
 void planned_event_fail(PlannedEvent *event, Failure *failure);

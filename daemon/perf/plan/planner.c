@@ -1,26 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-#include "perf/plan/planner.h"
 #include "perf/counting/diagnose.h"
 #include "perf/event/generic.h"
-
-#include <limits.h>
-#include <stdio.h>
+#include "perf/plan/driver.h"
 
 #include "metrics/naming.h"
 #include "perf/event/tracefs.h"
+#include "perf/plan/plan.h"
 #include "perf/plan/written_events.h"
-
-struct Planner {
-    const PerfDriver *driver;
-    Discovery *discovery;
-    Plan *plan;
-    const EventSpec *written; /* the one that is being resolved */
-    const void *context;
-    CpuChoice cpus;
-    PmuSet pmus;
-    int tracefs;
-    Failure *tracefs_failure;
-};
 
 static PlannedEvent *add_event(Planner *planner, const EventSpec *spec) {
     const SectionConfig *section = planner->discovery->section;
@@ -164,8 +150,7 @@ int plan_event(Planner *planner, const Draft *draft) {
     const CpuMap *cpu_map;
 
     if (ignored)
-        return plan_failure(planner, draft->spec,
-                            failure_new(REASON_INVALID, 0, "drop the modifiers", "%s", ignored));
+        return plan_fail(planner, draft->spec, REASON_INVALID, "drop the modifiers", "%s", ignored);
     if (section_has_targets(planner->discovery->section) && !draft->for_machine &&
         (draft->per_package || draft->reach != REACH_AS_SYSFS_SAYS ||
          (draft->pmu && draft->pmu->has_cpumask)))
@@ -219,34 +204,6 @@ int plan_watch(Planner *planner, Watch watch) {
     return slot || known ? 0 : -ENOMEM;
 }
 
-const EventSpec *planner_written(const Planner *planner) {
-    return planner->written;
-}
-
-size_t planner_n_events(const Planner *planner) {
-    return planner->plan->n_events;
-}
-
-void planner_set_context(Planner *planner, const void *context) {
-    planner->context = context;
-}
-
-const void *planner_context(const Planner *planner) {
-    return planner->context;
-}
-
-const PerfDriver *planner_driver(const Planner *planner) {
-    return planner->driver;
-}
-
-Discovery *planner_discovery(const Planner *planner) {
-    return planner->discovery;
-}
-
-PmuSet *planner_pmus(Planner *planner) {
-    return &planner->pmus;
-}
-
 int planner_tracefs(Planner *planner, Failure **ret_failure) {
     if (planner->tracefs < 0 && !planner->tracefs_failure)
         planner->tracefs =
@@ -293,7 +250,6 @@ static int add_sentinel(Planner *planner) {
     *event = (PlannedEvent){.name = strdup(""),
                             .code = event_code_new("hotplug-sentinel", NULL, &traits, 0),
                             .cpu_map = cpu_map};
-
     return event->name && event->code ? 0 : -ENOMEM;
 }
 
@@ -311,7 +267,7 @@ int plan_discover(const void *driver, Discovery *discovery) {
     CLEANUP(planner_done) Planner planner = {.tracefs = -1};
 
     int r = planner_init(&planner, driver, discovery);
-    if (r >= 0 && !(planner.plan = plan_new()))
+    if (r >= 0 && !(planner.plan = plan_ref(calloc(1, sizeof(Plan)))))
         r = -ENOMEM;
     if (r >= 0)
         r = choose_cpus(discovery, &planner.cpus);

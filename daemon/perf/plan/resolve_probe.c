@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#include "perf/plan/resolve_probe.h"
+#include "perf/plan/driver.h"
 
-#include <fcntl.h>
-
-#include "base/file.h"
 #include "config/spelling.h"
 #include "perf/probe/executable.h"
 
@@ -12,7 +9,7 @@ static Failure *find_sites(const ProbedFile *file, ProbeKind kind, const char *p
     if (file->failure)
         return failure_ref(file->failure);
 
-    AUTO_CLOSE int fd = open_path(AT_FDCWD, O_RDONLY, "%s", file->handle);
+    AUTO_CLOSE int fd = open_path(O_RDONLY, "%s", file->handle);
     return fd < 0 ? failure_from_errno(fd, "%s", file->path)
                   : find_probe_sites(fd, file->path, kind == PROBE_USDT, pattern, sites);
 }
@@ -87,8 +84,7 @@ static void release_file(void *file) {
 static int resolve_in_version(Planner *planner, const EventSpec *spec, const Pmu *pmu,
                               ProbedFile *file, bool is_old, DraftHandler add) {
     CLEANUP(probe_sites_done) ProbeSites sites = {0};
-    CLEANUP(failure_unrefp)
-    Failure *failure = find_sites(file, spec->probe.kind, spec->probe.name, &sites);
+    AUTO_FAILURE Failure *failure = find_sites(file, spec->probe.kind, spec->probe.name, &sites);
 
     int r = plan_watch(planner,
                        (Watch){hash_text(file->version + is_old, file->path), probed_file_ref(file),
@@ -115,8 +111,7 @@ static int resolve_in_file(Planner *planner, const EventSpec *spec, const Pmu *p
 
     if (!current)
         return -ENOMEM;
-    size_t n_old =
-        probed_file_old_versions(current, planner_discovery(planner)->config->procfs, old);
+    size_t n_old = probed_file_old_versions(current, planner->discovery->config->procfs, old);
     int r = resolve_in_version(planner, spec, pmu, current, false, add);
     FOREACH(file, old, n_old) {
         if (r >= 0)
@@ -130,13 +125,12 @@ int resolve_probe(Planner *planner, const EventSpec *spec, DraftHandler add) {
     bool in_kernel = spec->probe.kind == PROBE_KERNEL;
     const Pmu *pmu;
 
-    int r = pmu_set_get(planner_pmus(planner), in_kernel ? "kprobe" : "uprobe", &pmu);
+    int r = pmu_set_get(&planner->pmus, in_kernel ? "kprobe" : "uprobe", &pmu);
     if (r == -ENOENT)
-        return plan_failure(planner, spec,
-                            failure_new(REASON_UNSUPPORTED, 0,
-                                        in_kernel ? "use a kernel built with CONFIG_KPROBE_EVENTS"
-                                                  : "use a kernel built with CONFIG_UPROBE_EVENTS",
-                                        "this kernel has no such probes"));
+        return plan_fail(planner, spec, REASON_UNSUPPORTED,
+                         in_kernel ? "use a kernel built with CONFIG_KPROBE_EVENTS"
+                                   : "use a kernel built with CONFIG_UPROBE_EVENTS",
+                         "this kernel has no such probes");
     if (r < 0)
         return plan_failure(planner, spec,
                             failure_from_errno(r, "the description of the probes' PMU"));
@@ -157,7 +151,7 @@ int list_probes(Discovery *discovery, Strings *events) {
     CLEANUP(probed_file_unrefp) ProbedFile *file = probed_file_open(probe.path);
     if (!file)
         return -ENOMEM;
-    CLEANUP(failure_unrefp) Failure *failure = find_sites(file, probe.kind, probe.name, &sites);
+    AUTO_FAILURE Failure *failure = find_sites(file, probe.kind, probe.name, &sites);
     if (failure)
         return strings_add(&discovery->notes, failure->cause);
 

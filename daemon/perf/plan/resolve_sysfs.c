@@ -2,24 +2,20 @@
 #include "perf/plan/driver.h"
 
 #include <inttypes.h>
-#include <strings.h>
-
-#include <stdio.h>
 
 #include "config/spelling.h"
 
-#define SEE_LIST "see 'pmud list' for this machine's events"
 #define SEE_FORMATS "see /api/pmus for the PMU's terms"
 
 /* The term that stands for an event, as opposed to a field that is set to 1. */
-static const Term *find_alias_term(const Pmu *pmu, const Terms *terms) {
+static const Item *find_alias_term(const Pmu *pmu, const List *terms) {
     FOREACH(term, terms->items, terms->n)
-        if (!term->value && pmu_field(pmu, term->name, &(Field){0}) == -ENOENT)
+        if (!term->text && pmu_field(pmu, term->name, &(Field){0}) == -ENOENT)
             return term;
     return NULL;
 }
 
-static Failure *apply_term(const Pmu *pmu, const Term *term, Encoding *encoding) {
+static Failure *apply_term(const Pmu *pmu, const Item *term, Encoding *encoding) {
     uint64_t value = 1;
     Field field;
 
@@ -30,7 +26,7 @@ static Failure *apply_term(const Pmu *pmu, const Term *term, Encoding *encoding)
     if (r == -ENOENT) {
         Spelling spelling = {.word = term->name};
 
-        FOREACH(format, pmu->formats, pmu->n_formats)
+        FOREACH(format, pmu->formats.items, pmu->formats.n)
             spelling_offer(&spelling, format->name);
         return failure_new(REASON_NOT_FOUND, 0, SEE_FORMATS, "%s has no term '%s'%s", pmu->name,
                            term->name, spelling_hint(&spelling));
@@ -39,23 +35,23 @@ static Failure *apply_term(const Pmu *pmu, const Term *term, Encoding *encoding)
         return failure_new(REASON_UNSUPPORTED, 0, "write the event with config= instead",
                            "%s/format/%s is in a form that pmud does not know", pmu->path,
                            term->name);
-    if (term->value && streq(term->value, "?"))
+    if (term->text && streq(term->text, "?"))
         return failure_new(REASON_INVALID, 0, "add the parameter: PMU/EVENT,PARAMETER=VALUE/",
                            "the parameter '%s' needs a value", term->name);
-    if (term->value && parse_u64(term->value, &value) < 0)
+    if (term->text && parse_u64(term->text, &value) < 0)
         return failure_new(REASON_INVALID, 0, SEE_FORMATS, "%s=%s is not a number", term->name,
-                           term->value);
+                           term->text);
     if (field_apply(field, value, encoding) < 0)
         return failure_new(REASON_INVALID, 0, SEE_FORMATS,
                            "%s=%s does not fit: on %s it is 0x%" PRIx64 " at most", term->name,
-                           term->value, pmu->name, field_maximum(field));
+                           term->text, pmu->name, field_maximum(field));
     return NULL;
 }
 
 /* A term that is written overrides the alias's term of that name. */
-static Failure *encode(const Pmu *pmu, const char *alias_terms, const Terms *written,
-                       const Term *alias_term, Encoding *encoding) {
-    CLEANUP(terms_done) Terms terms = {0};
+static Failure *encode(const Pmu *pmu, const char *alias_terms, const List *written,
+                       const Item *alias_term, Encoding *encoding) {
+    CLEANUP(list_done) List terms = {0};
     Failure *failure = NULL;
     Error error = {0};
 
@@ -66,7 +62,7 @@ static Failure *encode(const Pmu *pmu, const char *alias_terms, const Terms *wri
                    : failure_new(REASON_UNSUPPORTED, 0, "write the event with its terms instead",
                                  "its file in %s/events makes no sense: %s", pmu->path, error.text);
     for (size_t i = 0; !failure && i < terms.n; i++)
-        if (!terms_find(written, terms.items[i].name))
+        if (!list_find(written, terms.items[i].name))
             failure = apply_term(pmu, &terms.items[i], encoding);
     for (size_t i = 0; !failure && i < written->n; i++)
         if (&written->items[i] != alias_term)
@@ -76,29 +72,29 @@ static Failure *encode(const Pmu *pmu, const char *alias_terms, const Terms *wri
 
 /* Plans the event once, or once for each value of the term that is written as ?. `written` are the
  * terms of the draft's spec. */
-static int expand(Planner *planner, Draft *draft, const char *alias_terms, Terms *written,
-                  const Term *alias_term, DraftHandler add) {
-    unsigned (*range_of)(const Pmu *, const char *) = planner_driver(planner)->range_of;
-    Term *parameter = NULL;
+static int expand(Planner *planner, Draft *draft, const char *alias_terms, List *written,
+                  const Item *alias_term, DraftHandler add) {
+    unsigned (*range_of)(const Pmu *, const char *) = planner->driver->range_of;
+    Item *parameter = NULL;
     unsigned n = 0;
     int r = 0;
 
     for (size_t i = 0; range_of && n == 0 && i < written->n; i++)
-        if (streq(or_empty(written->items[i].value), "?") &&
+        if (streq(or_empty(written->items[i].text), "?") &&
             (n = range_of(draft->pmu, written->items[i].name)) > 0)
             parameter = &written->items[i];
 
     for (unsigned i = 0; r >= 0 && i < MAX(n, 1); i++) {
-        char value[16], *mark = parameter ? parameter->value : NULL;
+        char value[16], *mark = parameter ? parameter->text : NULL;
         Draft instance = *draft;
 
         (void)snprintf(value, sizeof(value), "%u", i);
         if (parameter)
-            parameter->value = value;
+            parameter->text = value;
         Failure *failure =
             encode(draft->pmu, alias_terms, written, alias_term, &instance.traits.encoding);
         if (parameter) {
-            parameter->value = mark;
+            parameter->text = mark;
             instance.parameter = parameter->name;
             instance.index = i;
         }
@@ -112,16 +108,16 @@ static int expand(Planner *planner, Draft *draft, const char *alias_terms, Terms
 /* `alias` is the PMU's event that the spec's alias term matched; NULL if it has no such term. */
 static int resolve_event(Planner *planner, const EventSpec *spec, const Pmu *pmu, char *alias_name,
                          DraftHandler add) {
-    const Term *written_alias = find_alias_term(pmu, &spec->terms);
-    AUTO_FREE Term *terms = calloc(spec->terms.n, sizeof(Term));
+    const Item *written_alias = find_alias_term(pmu, &spec->terms);
+    AUTO_FREE Item *terms = calloc(spec->terms.n, sizeof(Item));
     CLEANUP(alias_done) Alias alias = {.scale = 1};
     EventSpec concrete = *spec;
-    Term *alias_term = NULL;
+    Item *alias_term = NULL;
 
     if (!terms)
         return -ENOMEM;
     concrete.base = pmu->name;
-    concrete.terms.items = memcpy(terms, spec->terms.items, spec->terms.n * sizeof(Term));
+    concrete.terms.items = memcpy(terms, spec->terms.items, spec->terms.n * sizeof(Item));
     if (alias_name) {
         alias_term = &terms[written_alias - spec->terms.items];
         alias_term->name = alias_name;
@@ -160,7 +156,7 @@ static int resolve_event(Planner *planner, const EventSpec *spec, const Pmu *pmu
 /* Returns the number of events found on the PMU. */
 static int resolve_on_pmu(Planner *planner, const EventSpec *spec, const Pmu *pmu, DraftHandler add,
                           Spelling *spelling) {
-    const Term *term = find_alias_term(pmu, &spec->terms);
+    const Item *term = find_alias_term(pmu, &spec->terms);
     int found = 0, r = 0;
 
     if (!term) {
@@ -192,9 +188,9 @@ static Failure *explain_no_pmu(const PmuSet *pmus, const char *pattern) {
 
 int resolve_in_sysfs(Planner *planner, const EventSpec *written, DraftHandler add) {
     char any_pmu[] = "*";
-    Term bare_term = {.name = written->base};
+    Item bare_term = {.name = written->base};
     bool bare = written->form == FORM_NAME;
-    PmuSet *pmus = planner_pmus(planner);
+    PmuSet *pmus = &planner->pmus;
     EventSpec spec = *written;
     Spelling spelling = {.word = ""};
     int found = 0, matched = 0, r = 0;
@@ -203,7 +199,7 @@ int resolve_in_sysfs(Planner *planner, const EventSpec *written, DraftHandler ad
     if (bare) {
         spec.form = FORM_PMU;
         spec.base = any_pmu;
-        spec.terms = (Terms){&bare_term, 1};
+        spec.terms = (List){&bare_term, 1};
     }
     for (size_t i = 0; r >= 0 && i < pmus->names.n; i++) {
         const char *name = pmus->names.items[i];
@@ -238,29 +234,28 @@ int resolve_in_sysfs_or_fail(Planner *planner, const EventSpec *written, DraftHa
 
     if (r != 0)
         return r;
-    return plan_failure(planner, written,
-                        failure_new(REASON_NOT_FOUND, 0, SEE_LIST,
-                                    "no PMU of this machine has an event of this name"));
+    return plan_fail(planner, written, REASON_NOT_FOUND, SEE_LIST,
+                     "no PMU of this machine has an event of this name");
 }
 
 /* Parameters are listed as perf lists them, so that it shows what has to be filled in. */
 static int list_alias(const Pmu *pmu, const char *name, Strings *events) {
     CLEANUP(alias_done) Alias alias = {0};
-    CLEANUP(terms_done) Terms terms = {0};
+    CLEANUP(list_done) List terms = {0};
     AUTO_BUFFER Buffer text = {0};
 
     if (pmu_read_alias(pmu, name, &alias) < 0 || terms_parse(alias.terms, &terms, &(Error){0}) < 0)
         return 0;
     buffer_printf(&text, "%s/%s", pmu->name, name);
     FOREACH(term, terms.items, terms.n)
-        if (streq(or_empty(term->value), "?"))
+        if (streq(or_empty(term->text), "?"))
             buffer_printf(&text, ",%s=?", term->name);
     buffer_putc(&text, '/');
     return buffer_text(&text) ? strings_add(events, text.data) : -ENOMEM;
 }
 
 int list_in_sysfs(Planner *planner, Strings *events) {
-    PmuSet *pmus = planner_pmus(planner);
+    PmuSet *pmus = &planner->pmus;
     const Pmu *pmu;
 
     FOREACH(name, pmus->names.items, pmus->names.n) {

@@ -5,13 +5,11 @@
 #include "metrics/naming.h"
 
 static int parse_list(const List *list, EventSpecs *specs, Error *error) {
-    FOREACH(item, list->items, list->n) {
-        int r = event_specs_parse(item, specs, error);
+    int r = 0;
 
-        if (r < 0)
-            return r;
-    }
-    return 0;
+    for (size_t i = 0; r >= 0 && i < list->n; i++)
+        r = event_specs_parse(&list->items[i], specs, error);
+    return r;
 }
 
 int section_specs(const PerfDriver *driver, const SectionConfig *section, EventSpecs *specs,
@@ -37,7 +35,8 @@ char *event_metric_name(const PerfDriver *driver, const SectionConfig *section,
     if (spec->given_name)
         return metric_name(section->name, spec->given_name, unit);
 
-    AUTO_FREE char *plain = name ? strdup(name) : driver->name(spec);
+    AUTO_FREE char *plain =
+        name ? strdup(name) : (driver->name ? driver->name : event_spec_name)(spec);
     AUTO_FREE char *modified = plain ? format_text("%s:%s", plain, spec->modifiers) : NULL;
     return modified ? metric_name(section->name, modified, unit) : NULL;
 }

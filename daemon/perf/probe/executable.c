@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/probe/executable.h"
 
-#include <errno.h>
 #include <gelf.h>
 #include <sys/stat.h>
 
@@ -179,8 +178,7 @@ static int compare_sites(const void *a, const void *b) {
 static void sort_sites(ProbeSites *sites) {
     size_t kept = 0;
 
-    if (sites->n > 0)
-        qsort(sites->items, sites->n, sizeof(ProbeSite), compare_sites);
+    SORT(sites->items, sites->n, compare_sites);
     FOREACH(site, sites->items, sites->n)
         if (kept > 0 && compare_sites(site, &sites->items[kept - 1]) == 0)
             free(site->name);

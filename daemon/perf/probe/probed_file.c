@@ -1,19 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/probe/probed_file.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/magic.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include "base/file.h"
 #include "targets/tasks.h"
 
-/* Reading every process's maps is slow, and an old probe that nobody hits costs only descriptors.
- */
+/* Reading every process's maps is slow, and an unused old probe costs only descriptors. */
 #define MAPS_INTERVAL (10 * SECOND)
 
 /* The versions that are open, the newest first. The lock guards the list and all references. */
@@ -35,7 +30,7 @@ bool probed_file_is_current(const ProbedFile *file) {
 
 /* O_PATH, since merely opening a device or a FIFO has effects. */
 static Failure *open_version(ProbedFile *file) {
-    AUTO_CLOSE int fd = open_path(AT_FDCWD, O_PATH, "%s", file->path);
+    AUTO_CLOSE int fd = open_path(O_PATH, "%s", file->path);
     struct stat st;
 
     if (fd == -ENOENT)
@@ -99,10 +94,9 @@ ProbedFile *probed_file_open(const char *path) {
 }
 
 /* A lease tells most surely, but misses mappings on overlayfs, and not everyone may ask for one.
- * maps is searched by inode alone, since on btrfs it has another device number than stat() gives.
- */
+ * maps is searched by inode alone, since on btrfs its device number is not that of stat(). */
 static bool is_mapped(const ProbedFile *file, const char *procfs) {
-    AUTO_CLOSE int fd = open_path(AT_FDCWD, O_RDONLY, "%s", file->handle);
+    AUTO_CLOSE int fd = open_path(O_RDONLY, "%s", file->handle);
     int used = fd < 0 ? fd : file_has_other_user(fd);
     CLEANUP(task_ids_done) TaskIds pids = {0};
     struct statfs fs;
@@ -117,7 +111,7 @@ static bool is_mapped(const ProbedFile *file, const char *procfs) {
         return true;
     FOREACH(pid, pids.items, pids.n) {
         AUTO_FREE char *maps = NULL;
-        int r = read_text(AT_FDCWD, &maps, "%s/%d/maps", procfs, *pid);
+        int r = read_text(&maps, "%s/%d/maps", procfs, *pid);
         if (r >= 0 ? strstr(maps, column) != NULL : r != -ENOENT && r != -ESRCH && used < 0)
             return true;
     }
@@ -142,10 +136,9 @@ static bool has_inode(ProbedFile *const *files, size_t n, const ProbedFile *want
 size_t probed_file_old_versions(const ProbedFile *current, const char *procfs,
                                 ProbedFile *ret[static OLD_VERSIONS_MAX]) {
     size_t n = 0, n_in_use = 0;
-    ProbedFile *file;
 
     pthread_mutex_lock(&lock);
-    LIST_FOREACH(file, &versions, link)
+    LIST_EACH(file, &versions, link)
         if (n < OLD_VERSIONS_MAX && streq(file->path, current->path) && file->mapped_at != NEVER &&
             !same_inode(file, current) && !has_inode(ret, n, file)) {
             file->references++;

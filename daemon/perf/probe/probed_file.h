@@ -2,7 +2,6 @@
 #pragma once
 
 #include <stdatomic.h>
-#include <sys/queue.h>
 
 #include "base/duration.h"
 #include "base/failure.h"

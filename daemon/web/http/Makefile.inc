@@ -1,10 +1,9 @@
 libpmud_a_SOURCES += \
 	%D%/body.c %D%/body.h \
 	%D%/clients.c %D%/clients.h \
-	%D%/digest.c %D%/digest.h \
 	%D%/guard.c %D%/guard.h \
 	%D%/link.c %D%/link.h \
-	%D%/mhd.c %D%/mhd.h \
+	%D%/mhd.h \
 	%D%/negotiate.c %D%/negotiate.h \
 	%D%/passwords.c %D%/passwords.h \
 	%D%/reply.c %D%/reply.h \

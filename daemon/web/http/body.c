@@ -1,17 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #include "web/http/body.h"
 
-#include <assert.h>
 #include <libdeflate.h>
 
 /* Metrics repeat themselves so much that higher levels gain little. */
 #define COMPRESSION_LEVEL 1
 
-static size_t total_bytes;
-
-size_t bytes_in_bodies(void) {
-    return total_bytes;
-}
+size_t bytes_in_bodies;
 
 Body *body_from_buffer(Buffer *buffer) {
     Body *body = buffer_text(buffer) ? malloc(sizeof(Body)) : NULL;
@@ -21,7 +16,7 @@ Body *body_from_buffer(Buffer *buffer) {
     *body = (Body){.references = 1, .length = buffer->length, .capacity = buffer->capacity};
     body->data = buffer_take(buffer);
     assert(body->data); /* buffer_text() has succeeded above */
-    total_bytes += body->length;
+    bytes_in_bodies += body->length;
     return body;
 }
 
@@ -49,19 +44,9 @@ void body_recycle(Body *body, Buffer *buffer) {
     body_unref(body);
 }
 
-Body *body_ref(Body *body) {
-    body->references++;
-    return body;
-}
-
-void body_unref(Body *body) {
-    if (!body)
-        return;
-    assert(body->references > 0);
-    body->references--;
-    if (body->references > 0)
-        return;
-    total_bytes -= body->length;
+static void body_free(Body *body) {
+    bytes_in_bodies -= body->length;
     free(body->data);
     free(body);
 }
+DEFINE_REFERENCES(Body, body, body_free)

@@ -17,10 +17,7 @@ Body *body_gzip(const Body *plain);
 
 /* Drops a reference. After the last, the buffer gets the memory for reuse. Accepts NULL. */
 void body_recycle(Body *body, Buffer *buffer);
-Body *body_ref(Body *body);
-/* Accepts NULL. */
-void body_unref(Body *body);
-DEFINE_CLEANUP(Body, body_unref)
+DECLARE_REFERENCES(Body, body)
 
 /* The total length of all bodies that exist. */
-size_t bytes_in_bodies(void);
+extern size_t bytes_in_bodies;

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "web/http/clients.h"
 
-#include <assert.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
@@ -94,7 +93,7 @@ void clients_remove(Clients *clients, Client *client) {
 
 static bool answers_exceed(const Clients *clients, size_t factor) {
     return clients->n[CLIENT_SERVED] > factor * ANSWERS_ALWAYS_ALLOWED &&
-           bytes_in_bodies() + bytes_in_views() > factor * ANSWERS_MAX_BYTES;
+           bytes_in_bodies + bytes_in_views > factor * ANSWERS_MAX_BYTES;
 }
 
 usec_t clients_tidy(Clients *clients, usec_t now) {

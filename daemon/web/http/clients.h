@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include <sys/queue.h>
-
 #include "base/duration.h"
 
 /* The open connections, and which of them to drop. A new connection is never refused. At the limit
@@ -27,7 +25,6 @@ typedef struct Client {
 
     /* For park_waiting_handshakes() in server.c. */
     struct MHD_Connection *connection;
-    struct Server *server;
     struct sd_event_source *parked; /* set while the connection is suspended in its handshake */
     bool handshake_done;
 } Client;

@@ -1,16 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #include "web/http/guard.h"
 
-#include <assert.h>
 #include <gnutls/x509.h>
-#include <strings.h>
 
 #include "config/tls.h"
 
 #define BEARER "Bearer "
 
-int guard_init(Guard *guard, sd_event *loop, const Secrets *secrets, void (*woken)(void *userdata),
-               void *userdata) {
+int guard_init(Guard *guard, sd_event *loop, const Secrets *secrets, void (*woken)(void)) {
     char *token = secrets->texts[SECRET_TOKEN], *users = secrets->texts[SECRET_USERS];
 
     *guard = (Guard){.wants_certificate = secrets->texts[SECRET_CLIENT_CA], .has_token = token};
@@ -18,7 +15,7 @@ int guard_init(Guard *guard, sd_event *loop, const Secrets *secrets, void (*woke
     if (r >= 0 && token)
         r = digest_of(token, &guard->token);
     if (r >= 0 && users)
-        r = passwords_new(loop, users, woken, userdata, &guard->passwords);
+        r = passwords_new(loop, users, woken, &guard->passwords);
     return r;
 }
 

@@ -15,8 +15,7 @@ typedef struct Guard {
 } Guard;
 
 /* The secrets must outlive the guard. For `woken`, see passwords_new(). */
-int guard_init(Guard *guard, sd_event *loop, const Secrets *secrets, void (*woken)(void *userdata),
-               void *userdata);
+int guard_init(Guard *guard, sd_event *loop, const Secrets *secrets, void (*woken)(void));
 
 static inline bool guard_admits_all(const Guard *guard) {
     return !guard->wants_certificate && !guard->has_token && !guard->passwords;

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "web/http/link.h"
 
-#include <errno.h>
-
 #include "base/file.h"
 #include "base/log.h"
-#include "base/timer.h"
+#include "base/loop.h"
 #include "config/secrets.h"
 
 #define VALUES_TIMEOUT (250 * MSEC)
@@ -13,25 +11,6 @@
 #define LONG_TIMEOUT (5 * SECOND)
 /* A body holds the samples' age, which goes on while the sampler is silent. */
 #define BODY_LIFETIME (100 * MSEC)
-
-typedef struct Subject {
-    TAILQ_HEAD(, Waiter) waiters; /* in order of arrival */
-    usec_t asked_at;              /* 0 unless an answer is due */
-    usec_t fresh_until;
-    Body *document;
-} Subject;
-
-struct Link {
-    int channel;
-    LinkHooks hooks;
-    sd_event_source *messages, *timer;
-    Subject subjects[N_TOPICS];
-    bool ready, snapshot_failed;
-    View *view;
-    Body *bodies[N_TEXT_FORMATS][2];
-    usec_t rendered_at;
-    Buffer spare; /* an old text's memory, which saves the next its page faults */
-};
 
 static usec_t deadline_of(const Link *link, const Waiter *waiter) {
     return waiter->since +
@@ -71,7 +50,7 @@ static int on_timer(sd_event_source *timer, uint64_t due, void *userdata) {
     FOREACH(subject, link->subjects, N_TOPICS)
         wake(link, subject, 0, now_usec());
     arrange(link);
-    link->hooks.woken(link->hooks.userdata);
+    link->on_woken();
     return 0;
 }
 
@@ -124,7 +103,7 @@ static int take_answer(Link *link, const Message *message, const Descriptors *fi
     subject->asked_at = 0;
     wake(link, subject, MAX(asked_at, subject->fresh_until), 0);
     arrange(link);
-    link->hooks.woken(link->hooks.userdata);
+    link->on_woken();
     return 0;
 }
 
@@ -135,21 +114,21 @@ static int take_message(Link *link) {
     int r = channel_receive(link->channel, &message, &descriptors);
     if (r < 0)
         return r;
-    link->ready |= message.info.ready;
+    link->ready |= message.info.ready != 0;
     switch (message.kind) {
     case MESSAGE_ANSWER:
         return take_answer(link, &message, &descriptors);
     case MESSAGE_SECRETS:
         return -EBADMSG;
     case MESSAGE_LISTENERS:
-        link->hooks.listeners(&descriptors, link->hooks.userdata);
+        link->on_listeners(&descriptors);
         break;
     case MESSAGE_OUTDATED:
         FOREACH(subject, link->subjects, N_TOPICS)
             subject->fresh_until = 0;
         break;
     case MESSAGE_RETIRE:
-        link->hooks.retire(link->hooks.userdata);
+        link->on_retire();
         break;
     }
     return 0;
@@ -177,18 +156,13 @@ int link_receive_secrets(int channel, Secrets *secrets) {
                                                           : -EBADMSG;
 }
 
-int link_new(sd_event *loop, int channel, LinkHooks hooks, Link **ret) {
-    Link *link = *ret = malloc(sizeof(Link));
-
-    if (!link)
-        return -ENOMEM;
-    *link = (Link){.channel = channel, .hooks = hooks};
+int link_start(Link *link, sd_event *loop) {
     FOREACH(subject, link->subjects, N_TOPICS)
         TAILQ_INIT(&subject->waiters);
 
     int r = timer_new(loop, on_timer, link, &link->timer);
     if (r >= 0)
-        r = sd_event_add_io(loop, &link->messages, channel, EPOLLIN, on_message, link);
+        r = sd_event_add_io(loop, &link->messages, link->channel, EPOLLIN, on_message, link);
     if (r >= 0)
         r = sd_event_source_set_priority(link->messages, SD_EVENT_PRIORITY_IMPORTANT);
     return r;
@@ -203,10 +177,6 @@ bool link_wait(Link *link, Waiter *waiter) {
     TAILQ_INSERT_TAIL(&subject->waiters, waiter, entry);
     arrange(link);
     return true;
-}
-
-View *link_view(const Link *link) {
-    return link->view;
 }
 
 Body *link_metrics(Link *link, TextFormat format, bool gzip) {
@@ -225,14 +195,6 @@ Body *link_metrics(Link *link, TextFormat format, bool gzip) {
     if (gzip && *plain && !*packed)
         *packed = body_gzip(*plain);
     return gzip ? *packed : *plain;
-}
-
-Body *link_document(const Link *link, Topic topic) {
-    return link->subjects[topic].document;
-}
-
-bool link_is_ready(const Link *link) {
-    return link->ready;
 }
 
 bool link_is_healthy(const Link *link) {

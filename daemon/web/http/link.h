@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include <sys/queue.h>
 #include <systemd/sd-event.h>
 
 #include "config/settings.h"
@@ -12,17 +11,6 @@
 /* The web process's end of the channel: asks the sampler, and keeps its latest answers. However
  * many clients wait for a topic, the sampler is asked once. */
 
-typedef struct Link Link;
-
-typedef struct LinkHooks {
-    /* Takes the descriptors. */
-    void (*listeners)(Descriptors *descriptors, void *userdata);
-    void (*retire)(void *userdata);
-    /* After a row of waiters have been woken. */
-    void (*woken)(void *userdata);
-    void *userdata;
-} LinkHooks;
-
 typedef struct Waiter Waiter;
 struct Waiter {
     Topic topic;
@@ -32,20 +20,41 @@ struct Waiter {
     TAILQ_ENTRY(Waiter) entry;
 };
 
+/* One topic. */
+typedef struct Subject {
+    TAILQ_HEAD(, Waiter) waiters; /* in order of arrival */
+    usec_t asked_at;              /* 0 unless an answer is due */
+    usec_t fresh_until;
+    Body *document; /* the latest; NULL if there is none, or no memory */
+} Subject;
+
+/* Start from the hooks and the channel. It is never freed. */
+typedef struct Link {
+    void (*on_listeners)(Descriptors *descriptors); /* takes them */
+    void (*on_retire)(void);
+    void (*on_woken)(void); /* after a row of waiters have been woken */
+    int channel;
+
+    sd_event_source *messages, *timer;
+    Subject subjects[N_TOPICS];
+    bool ready, snapshot_failed;
+    View *view; /* the latest values, or NULL */
+    Body *bodies[N_TEXT_FORMATS][2];
+    usec_t rendered_at;
+    Buffer spare; /* an old text's memory, which saves the next its page faults */
+} Link;
+
 /* Takes the first message, which is there from the start. */
 int link_receive_secrets(int channel, Secrets *secrets);
 
 /* Ends the loop when the sampler is gone. */
-int link_new(sd_event *loop, int channel, LinkHooks hooks, Link **ret);
+int link_start(Link *link, sd_event *loop);
 
 /* False if the latest answer is fresh enough; else the waiter is woken later, and must stay. */
 bool link_wait(Link *link, Waiter *waiter);
 
-/* The latest answers, which the link keeps. NULL if there is none, or no memory. */
-View *link_view(const Link *link);
+/* The view as text, which the link keeps. NULL if there is none, or no memory. */
 Body *link_metrics(Link *link, TextFormat format, bool gzip);
-Body *link_document(const Link *link, Topic topic);
 
-bool link_is_ready(const Link *link);
 /* False while the sampler has left a request unanswered for long, or cannot make a snapshot. */
 bool link_is_healthy(const Link *link);

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "web/http/negotiate.h"
 
-#include <strings.h>
-
 typedef struct Span {
     const char *text;
     size_t length;

@@ -2,11 +2,11 @@
 #include "web/http/passwords.h"
 
 #include <crypt.h>
+#include <sys/random.h>
 
-#include "base/library.h"
-#include "base/text.h"
 #include "base/worker.h"
-#include "config/users.h"
+#include "config/secrets.h"
+#include "config/tls.h"
 
 #define WAITING_MAX 256
 #define REBUFFS_KEPT 16384
@@ -15,6 +15,23 @@
 #define CRYPT_FUNCTIONS(X) X(crypt_r)
 DECLARE_LIBRARY(xcrypt, CRYPT_FUNCTIONS);
 DEFINE_LIBRARY(xcrypt, CRYPT_LIBRARY, CRYPT_FUNCTIONS);
+
+static uint8_t key[32];
+
+int digests_init(void) {
+    return getrandom(key, sizeof(key), 0) < 0 ? -errno : tls_load();
+}
+
+int digest_of(const char *text, Digest *ret) {
+    int r =
+        tls.gnutls_hmac_fast(GNUTLS_MAC_SHA256, key, sizeof(key), text, strlen(text), ret->bytes);
+
+    return r < 0 ? -ENOMEM : 0;
+}
+
+bool digests_equal(const Digest *a, const Digest *b) {
+    return tls.gnutls_memcmp(a->bytes, b->bytes, sizeof(a->bytes)) == 0;
+}
 
 typedef struct Account {
     Digest name, hash;
@@ -29,8 +46,7 @@ struct Passwords {
     size_t costliest;                /* of the users */
     uint64_t rebuffed[REBUFFS_KEPT]; /* the digests' starts; a ring */
     size_t n_rebuffs;
-    void (*woken)(void *userdata);
-    void *userdata;
+    void (*woken)(void);
 
     WorkQueue *queue;
     Job job;
@@ -64,11 +80,9 @@ static void run_check(Job *job) {
 }
 
 static void decide(Passwords *passwords, Attempt *attempt, Admission admission) {
-    Attempt *other;
-
     TAILQ_REMOVE(&passwords->waiting, attempt, link);
     passwords->n_waiting--;
-    TAILQ_FOREACH(other, &passwords->waiting, link)
+    TAILQ_EACH(other, &passwords->waiting, link)
         if (IN6_ARE_ADDR_EQUAL(&other->peer, &attempt->peer))
             other->crowd--;
     if (admission == ADMISSION_OVERLOADED)
@@ -88,8 +102,7 @@ static void check_done(Job *job) {
     free(TAKE_PTR(passwords->credentials));
     if (passwords->match)
         passwords->match->accepted = passwords->digest;
-    for (Attempt *attempt = TAILQ_FIRST(&passwords->waiting), *next; attempt; attempt = next) {
-        next = TAILQ_NEXT(attempt, link);
+    TAILQ_EACH_SAFE(attempt, &passwords->waiting, link) {
         if (digests_equal(&attempt->digest, &passwords->digest))
             decide(passwords, attempt,
                    passwords->match ? ADMISSION_GRANTED : ADMISSION_NO_PASSWORD);
@@ -97,7 +110,7 @@ static void check_done(Job *job) {
             decide(passwords, attempt, ADMISSION_OVERLOADED);
     }
     check_next(passwords);
-    passwords->woken(passwords->userdata);
+    passwords->woken();
 }
 
 static bool ranks_below(const Attempt *a, const Attempt *b) {
@@ -105,9 +118,9 @@ static bool ranks_below(const Attempt *a, const Attempt *b) {
 }
 
 static void check_next(Passwords *passwords) {
-    Attempt *attempt, *best = NULL;
+    Attempt *best = NULL;
 
-    TAILQ_FOREACH(attempt, &passwords->waiting, link)
+    TAILQ_EACH(attempt, &passwords->waiting, link)
         if (!best || !ranks_below(attempt, best))
             best = attempt;
     if (!best || passwords->credentials)
@@ -119,9 +132,9 @@ static void check_next(Passwords *passwords) {
 }
 
 static void make_room(Passwords *passwords) {
-    Attempt *attempt, *worst = TAILQ_FIRST(&passwords->waiting);
+    Attempt *worst = TAILQ_FIRST(&passwords->waiting);
 
-    TAILQ_FOREACH(attempt, &passwords->waiting, link)
+    TAILQ_EACH(attempt, &passwords->waiting, link)
         if (ranks_below(attempt, worst))
             worst = attempt;
     if (worst)
@@ -132,7 +145,6 @@ Admission passwords_check(Passwords *passwords, Attempt *attempt, const char *na
                           const char *password) {
     AUTO_FREE char *credentials = format_text("%s:%s", name, password);
     bool remembered = false;
-    Attempt *other;
 
     if (!credentials || digest_of(credentials, &attempt->digest) < 0)
         return ADMISSION_OVERLOADED;
@@ -148,7 +160,7 @@ Admission passwords_check(Passwords *passwords, Attempt *attempt, const char *na
     attempt->crowd = 1;
     FOREACH(start, passwords->rebuffed, MIN(passwords->n_rebuffs, REBUFFS_KEPT))
         attempt->rebuffs += memcmp(start, &attempt->digest, sizeof(*start)) == 0;
-    TAILQ_FOREACH(other, &passwords->waiting, link)
+    TAILQ_EACH(other, &passwords->waiting, link)
         if (IN6_ARE_ADDR_EQUAL(&other->peer, &attempt->peer))
             attempt->crowd = ++other->crowd;
     TAILQ_INSERT_TAIL(&passwords->waiting, attempt, link);
@@ -157,23 +169,20 @@ Admission passwords_check(Passwords *passwords, Attempt *attempt, const char *na
     return ADMISSION_UNDECIDED;
 }
 
-int passwords_new(sd_event *loop, char *text, void (*woken)(void *userdata), void *userdata,
-                  Passwords **ret) {
+int passwords_new(sd_event *loop, char *text, void (*woken)(void), Passwords **ret) {
     Passwords *passwords = *ret = calloc(1, sizeof(Passwords));
-    Workers *workers;
 
     int r = passwords ? xcrypt_load() : -ENOMEM;
     if (r >= 0)
         r = users_parse(text, &passwords->users, &(Error){0});
     if (r >= 0)
-        r = workers_new(loop, &workers);
+        r = workers_init(loop);
     if (r < 0)
         return r;
 
     TAILQ_INIT(&passwords->waiting);
     passwords->woken = woken;
-    passwords->userdata = userdata;
-    passwords->queue = work_queue_new(workers);
+    passwords->queue = work_queue_new();
     passwords->accounts = calloc(passwords->users.n, sizeof(Account));
     if (!passwords->queue || !passwords->accounts)
         return -ENOMEM;

@@ -2,11 +2,21 @@
 #pragma once
 
 #include <netinet/in.h>
-#include <sys/queue.h>
 #include <systemd/sd-event.h>
 
 #include "base/duration.h"
-#include "web/http/digest.h"
+
+/* Secrets are compared by their keyed hashes, so that the time a comparison takes reveals neither
+ * their bytes nor their length. */
+
+typedef struct Digest {
+    uint8_t bytes[32];
+} Digest;
+
+/* Picks the key and loads GnuTLS. Call it before the other functions. */
+int digests_init(void);
+int digest_of(const char *text, Digest *ret);
+bool digests_equal(const Digest *a, const Digest *b);
 
 /* Checks passwords against their bcrypt hashes, one at a time, on a worker thread. Guessing must
  * not hold up a scraper, so a correct password is remembered and never waits again. Other attempts
@@ -39,8 +49,7 @@ struct Attempt {
 };
 
 /* Keeps the htpasswd text, and changes it. Calls `woken` after each batch of `decided` calls. */
-int passwords_new(sd_event *loop, char *text, void (*woken)(void *userdata), void *userdata,
-                  Passwords **ret);
+int passwords_new(sd_event *loop, char *text, void (*woken)(void), Passwords **ret);
 
 /* After ADMISSION_UNDECIDED, the attempt must stay valid until its `decided` is called. */
 Admission passwords_check(Passwords *passwords, Attempt *attempt, const char *name,

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "web/http/reply.h"
 
-#include <stdio.h>
-
 #include "base/json.h"
 
 #define PIECE_SIZE ((size_t)32 << 10)
@@ -121,12 +119,8 @@ enum MHD_Result reply_error(const Request *request, unsigned status, const char 
     bool as_json = startswith(request->path, "/api/");
     AUTO_BUFFER Buffer text = {0};
     char message[512];
-    va_list arguments;
 
-    va_start(arguments, format);
-    (void)vsnprintf(message, sizeof(message), format, arguments);
-    va_end(arguments);
-
+    FORMAT_ARGUMENTS(message, format);
     if (as_json)
         json_write(json_pack("{so}", "error", json_text(message)), &text);
     else

@@ -3,7 +3,6 @@
 
 #include "config/spelling.h"
 #include "web/http/negotiate.h"
-#include "web/page/page.h"
 
 #define NO_TOPIC N_TOPICS
 
@@ -12,7 +11,7 @@ struct Route {
     const char *path;
     Topic topic;
     enum MHD_Result (*answer)(const Request *request, const Route *route, Link *link);
-    const PageFile *file;
+    const char *type, *text; /* of a file of the page */
     bool is_public;
 };
 
@@ -57,7 +56,7 @@ static enum MHD_Result answer_metrics(const Request *request, const Route *route
     TextFormat format = negotiate_format(request_header(request, MHD_HTTP_HEADER_ACCEPT));
     bool gzip = negotiate_gzip(request_header(request, MHD_HTTP_HEADER_ACCEPT_ENCODING));
     AUTO_STRINGS Strings sections = {0};
-    const View *view = link_view(link);
+    const View *view = link->view;
 
     if (!view || read_parameter(request, "collect[]", &sections) < 0)
         return reply_no_answer(request);
@@ -85,7 +84,7 @@ static enum MHD_Result answer_counters(const Request *request, const Route *rout
     CLEANUP(counter_stream_done) CounterStream stream = {0};
     const char *unknown = NULL;
 
-    if (!link_view(link) || read_parameter(request, "collector", &stream.collectors) < 0 ||
+    if (!link->view || read_parameter(request, "collector", &stream.collectors) < 0 ||
         read_parameter(request, "name", &stream.names) < 0)
         return reply_no_answer(request);
     (void)mhd.MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, find_unknown,
@@ -93,12 +92,12 @@ static enum MHD_Result answer_counters(const Request *request, const Route *rout
     if (unknown)
         return reply_error(request, MHD_HTTP_BAD_REQUEST,
                            "unknown parameter '%.100s'; there are collector and name", unknown);
-    stream.view = view_ref(link_view(link));
+    stream.view = view_ref(link->view);
     return reply_counters(request, &stream);
 }
 
 static enum MHD_Result answer_document(const Request *request, const Route *route, Link *link) {
-    Body *document = link_document(link, route_topic(request));
+    Body *document = link->subjects[route_topic(request)].document;
 
     return document ? reply_body(request, TYPE_JSON, document, false) : reply_no_answer(request);
 }
@@ -109,15 +108,26 @@ static enum MHD_Result answer_healthy(const Request *request, const Route *route
 }
 
 static enum MHD_Result answer_ready(const Request *request, const Route *route, Link *link) {
-    if (!link_is_ready(link))
+    if (!link->ready)
         return reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE,
                            "pmud is still opening its counters.");
     return reply_static(request, TYPE_TEXT, "pmud is ready.\n");
 }
 
 static enum MHD_Result answer_page(const Request *request, const Route *route, Link *link) {
-    return reply_static(request, route->file->type, route->file->text);
+    return reply_static(request, route->type, route->text);
 }
+
+/* The build turns each file of the page into a list of character constants. */
+static const char html[] = {
+#include "daemon/web/page/index.html.inc"
+    0};
+static const char script[] = {
+#include "daemon/web/page/page.js.inc"
+    0};
+static const char style[] = {
+#include "daemon/web/page/page.css.inc"
+    0};
 
 static const Route routes[] = {
     {"/metrics", TOPIC_VALUES, answer_metrics},
@@ -127,9 +137,9 @@ static const Route routes[] = {
     {"/api/pmus", TOPIC_PMUS, answer_document},
     {"/-/healthy", TOPIC_VALUES, answer_healthy, .is_public = true},
     {"/-/ready", NO_TOPIC, answer_ready, .is_public = true},
-    {"/", NO_TOPIC, answer_page, &page_html},
-    {"/page.js", NO_TOPIC, answer_page, &page_script},
-    {"/page.css", NO_TOPIC, answer_page, &page_style},
+    {"/", NO_TOPIC, answer_page, "text/html; charset=utf-8", html},
+    {"/page.js", NO_TOPIC, answer_page, "text/javascript; charset=utf-8", script},
+    {"/page.css", NO_TOPIC, answer_page, "text/css; charset=utf-8", style},
 };
 
 static const Route *find_route(const Request *request) {

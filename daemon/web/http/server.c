@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "web/http/server.h"
 
-#include <assert.h>
 #include <poll.h>
-#include <sys/socket.h>
 
-#include "base/timer.h"
+#include "base/loop.h"
 #include "config/tls.h"
 #include "web/http/clients.h"
 #include "web/http/guard.h"
@@ -20,20 +18,23 @@
 #define RUNS_PER_PASS 4
 #define RETIREMENT_TIMEOUT (500 * MSEC)
 
-typedef struct Server {
+/* A process has one. */
+static struct {
     sd_event *loop;
     Guard guard;
     Clients clients;
     bool has_tls;
     usec_t timer_due;
-    Link *link;
+    Link link;
     struct MHD_Daemon *http;
     sd_event_source *activity, *timer;
     Descriptors listeners;
     sd_event_source *acceptors[LISTENERS_MAX];
     size_t n_exchanges;
     usec_t retire_by; /* 0 unless it is retiring */
-} Server;
+} server;
+
+DEFINE_LIBRARY(mhd, MHD_LIBRARY, MHD_FUNCTIONS);
 
 /* One request, from its headers to the end of its answer. */
 typedef struct Exchange {
@@ -43,7 +44,7 @@ typedef struct Exchange {
     bool asked_sampler;
 } Exchange;
 
-static void run(void *userdata);
+static void run(void);
 
 /* GnuTLS describes a session only once its handshake is over. */
 static bool is_handshake_done(const Client *client) {
@@ -59,16 +60,14 @@ static int on_parked_ready(sd_event_source *source, int fd, uint32_t events, voi
 
     client->parked = sd_event_source_disable_unref(source);
     mhd.MHD_resume_connection(client->connection);
-    run(client->server);
+    run();
     return 0;
 }
 
 /* libmicrohttpd 0.9.75 asks to be run without pause for as long as a TLS handshake waits for its
  * peer. To avoid spinning, this suspends such connections until their socket is ready. */
-static void park_waiting_handshakes(Server *server) {
-    Client *client;
-
-    TAILQ_FOREACH(client, &server->clients.lists[CLIENT_NEW], link) {
+static void park_waiting_handshakes(void) {
+    TAILQ_EACH(client, &server.clients.lists[CLIENT_NEW], link) {
         struct pollfd socket = {client->fd, POLLIN | POLLOUT};
 
         if (client->parked || client->handshake_done)
@@ -77,48 +76,49 @@ static void park_waiting_handshakes(Server *server) {
         if (client->handshake_done || poll(&socket, 1, 0) < 0 || socket.revents & ~POLLOUT)
             continue;
         /* If the socket is writable, the handshake must be waiting to read. */
-        client->server = server;
-        if (sd_event_add_io(server->loop, &client->parked, client->fd,
+        if (sd_event_add_io(server.loop, &client->parked, client->fd,
                             socket.revents ? EPOLLIN : EPOLLOUT, on_parked_ready, client) >= 0)
             mhd.MHD_suspend_connection(client->connection);
     }
 }
 
-static void run(void *userdata) {
-    Server *server = userdata;
+static void run(void) {
     MHD_UNSIGNED_LONG_LONG timeout = 0;
 
     /* libmicrohttpd needs several runs for one answer. Looping is cheaper than a timer for each. */
     for (int runs = 0; runs < RUNS_PER_PASS && timeout == 0; runs++) {
-        if (runs == RUNS_PER_PASS - 1 && server->has_tls)
-            park_waiting_handshakes(server);
-        (void)mhd.MHD_run(server->http);
-        if (mhd.MHD_get_timeout(server->http, &timeout) != MHD_YES)
+        if (runs == RUNS_PER_PASS - 1 && server.has_tls)
+            park_waiting_handshakes();
+        (void)mhd.MHD_run(server.http);
+        if (mhd.MHD_get_timeout(server.http, &timeout) != MHD_YES)
             timeout = HOUR / MSEC;
     }
 
-    usec_t now = now_usec(), when = clients_tidy(&server->clients, now);
+    usec_t now = now_usec(), when = clients_tidy(&server.clients, now);
     when = MIN(when, now + timeout * MSEC);
-    if (server->retire_by != 0) {
-        if (server->n_exchanges == 0 || now >= server->retire_by)
-            (void)sd_event_exit(server->loop, 0);
-        when = MIN(when, server->retire_by);
+    if (server.retire_by != 0) {
+        /* A connection that has only just been accepted has no exchange yet. */
+        bool is_idle = server.n_exchanges == 0 && server.clients.n[CLIENT_NEW] == 0;
+
+        if (is_idle || now >= server.retire_by)
+            (void)sd_event_exit(server.loop, 0);
+        when = MIN(when, server.retire_by);
     }
     /* Only move the timer earlier: firing too soon is cheaper than a reset for each request. */
-    if (when < server->timer_due) {
-        server->timer_due = when;
-        timer_set(server->timer, when);
+    if (when < server.timer_due) {
+        server.timer_due = when;
+        timer_set(server.timer, when);
     }
 }
 
 static int on_activity(sd_event_source *source, int fd, uint32_t events, void *userdata) {
-    run(userdata);
+    run();
     return 0;
 }
 
 static int on_timer(sd_event_source *timer, uint64_t due, void *userdata) {
-    ((Server *)userdata)->timer_due = NEVER;
-    run(userdata);
+    server.timer_due = NEVER;
+    run();
     return 0;
 }
 
@@ -142,31 +142,31 @@ static enum MHD_Result suspend(const Exchange *exchange) {
 
 /* Authenticates the request, waits for the sampler, and answers. Each of the first two steps may
  * suspend the connection, and libmicrohttpd calls this again once it is resumed. */
-static enum MHD_Result proceed(Server *server, Exchange *exchange, const Request *request) {
+static enum MHD_Result proceed(Exchange *exchange, const Request *request) {
     Attempt *attempt = &exchange->attempt;
 
     if (attempt->admission == ADMISSION_UNDECIDED)
-        guard_check(&server->guard, request, attempt);
+        guard_check(&server.guard, request, attempt);
     if (attempt->admission == ADMISSION_UNDECIDED)
         return suspend(exchange);
     if (attempt->admission != ADMISSION_GRANTED)
-        return guard_refuse(&server->guard, request, attempt->admission);
+        return guard_refuse(&server.guard, request, attempt->admission);
 
     /* A health check needs no credentials, so it does not earn the client a longer timeout. */
-    Client *client = route_is_public(request) && !guard_admits_all(&server->guard)
+    Client *client = route_is_public(request) && !guard_admits_all(&server.guard)
                          ? NULL
                          : client_of(request->connection);
-    clients_set_state(&server->clients, client, CLIENT_IDLE);
+    clients_set_state(&server.clients, client, CLIENT_IDLE);
     if (exchange->waiter.topic != N_TOPICS && !exchange->asked_sampler) {
         exchange->asked_sampler = true;
-        if (link_wait(server->link, &exchange->waiter))
+        if (link_wait(&server.link, &exchange->waiter))
             return suspend(exchange);
     }
-    if (!clients_have_room_for_answer(&server->clients))
+    if (!clients_have_room_for_answer(&server.clients))
         return reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE,
                            "too many answers are waiting to be read; try again");
-    clients_set_state(&server->clients, client, CLIENT_SERVED);
-    return route_answer(request, server->link);
+    clients_set_state(&server.clients, client, CLIENT_SERVED);
+    return route_answer(request, &server.link);
 }
 
 /* libmicrohttpd first calls this when the headers are in. Answering then ends keep-alive, so only
@@ -174,8 +174,7 @@ static enum MHD_Result proceed(Server *server, Exchange *exchange, const Request
 static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connection,
                                   const char *path, const char *method, const char *version,
                                   const char *upload, size_t *upload_size, void **state) {
-    Server *server = userdata;
-    Request request = {connection, method, path, .last = server->retire_by != 0};
+    Request request = {connection, method, path, .last = server.retire_by != 0};
     Exchange *exchange = *state;
 
     if (!exchange) {
@@ -188,43 +187,40 @@ static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connect
                                {.decided = resume_attempt}};
         if (route_is_public(&request))
             exchange->attempt.admission = ADMISSION_GRANTED;
-        server->n_exchanges++;
-        return request_only_reads(&request) ? MHD_YES : route_answer(&request, server->link);
+        server.n_exchanges++;
+        return request_only_reads(&request) ? MHD_YES : route_answer(&request, &server.link);
     }
     if (*upload_size == 0)
-        return proceed(server, exchange, &request);
+        return proceed(exchange, &request);
     *upload_size = 0; /* discards this part of the body */
     return MHD_YES;
 }
 
 static void on_completed(void *userdata, struct MHD_Connection *connection, void **state,
                          enum MHD_RequestTerminationCode code) {
-    Server *server = userdata;
     Client *client = client_of(connection);
 
     if (client && client->state == CLIENT_SERVED)
-        clients_set_state(&server->clients, client, CLIENT_IDLE);
+        clients_set_state(&server.clients, client, CLIENT_IDLE);
     if (!*state)
         return;
-    assert(server->n_exchanges > 0);
-    server->n_exchanges--;
+    assert(server.n_exchanges > 0);
+    server.n_exchanges--;
     free(TAKE_PTR(*state));
 }
 
 static void on_client(void *userdata, struct MHD_Connection *connection, void **client,
                       enum MHD_ConnectionNotificationCode code) {
-    Server *server = userdata;
-
     if (code == MHD_CONNECTION_NOTIFY_STARTED)
         *client = clients_add(
-            &server->clients,
+            &server.clients,
             mhd.MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
             connection);
     else
-        clients_remove(&server->clients, TAKE_PTR(*client));
+        clients_remove(&server.clients, TAKE_PTR(*client));
 }
 
-static void accept_some(Server *server, int listener) {
+static void accept_some(int listener) {
     for (int i = 0; i < ACCEPTS_PER_PASS; i++) {
         struct sockaddr_storage peer;
         socklen_t length = sizeof(peer);
@@ -232,48 +228,44 @@ static void accept_some(Server *server, int listener) {
         int fd = accept4(listener, (struct sockaddr *)&peer, &length, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (fd < 0)
             return;
-        (void)mhd.MHD_add_connection(server->http, fd, (struct sockaddr *)&peer, length);
+        (void)mhd.MHD_add_connection(server.http, fd, (struct sockaddr *)&peer, length);
     }
 }
 
 static int on_connection(sd_event_source *source, int fd, uint32_t events, void *userdata) {
-    accept_some(userdata, fd);
-    run(userdata);
+    accept_some(fd);
+    run();
     return 0;
 }
 
-static void stop_listening(Server *server) {
-    FOREACH(acceptor, server->acceptors, LISTENERS_MAX)
+static void stop_listening(void) {
+    FOREACH(acceptor, server.acceptors, LISTENERS_MAX)
         *acceptor = sd_event_source_unref(*acceptor);
-    descriptors_close(&server->listeners);
+    descriptors_close(&server.listeners);
 }
 
-static void on_listeners(Descriptors *descriptors, void *userdata) {
-    Server *server = userdata;
-
-    if (server->retire_by != 0)
+static void on_listeners(Descriptors *descriptors) {
+    if (server.retire_by != 0)
         return;
     /* Accept the clients that are queued at the old sockets before those are closed. */
-    FOREACH(listener, server->listeners.fds, server->listeners.n)
-        accept_some(server, *listener);
-    stop_listening(server);
-    server->listeners = TAKE_STRUCT(*descriptors);
-    for (size_t i = 0; i < server->listeners.n; i++)
-        if (sd_event_add_io(server->loop, &server->acceptors[i], server->listeners.fds[i], EPOLLIN,
-                            on_connection, server) < 0)
-            (void)sd_event_exit(server->loop, EXIT_FAILURE);
-    run(server);
+    FOREACH(listener, server.listeners.fds, server.listeners.n)
+        accept_some(*listener);
+    stop_listening();
+    server.listeners = TAKE_STRUCT(*descriptors);
+    for (size_t i = 0; i < server.listeners.n; i++)
+        if (sd_event_add_io(server.loop, &server.acceptors[i], server.listeners.fds[i], EPOLLIN,
+                            on_connection, NULL) < 0)
+            (void)sd_event_exit(server.loop, EXIT_FAILURE);
+    run();
 }
 
-static void on_retire(void *userdata) {
-    Server *server = userdata;
-
-    stop_listening(server);
-    server->retire_by = now_usec() + RETIREMENT_TIMEOUT;
-    run(server);
+static void on_retire(void) {
+    stop_listening();
+    server.retire_by = now_usec() + RETIREMENT_TIMEOUT;
+    run();
 }
 
-static struct MHD_Daemon *start_http(Server *server, const Secrets *secrets) {
+static struct MHD_Daemon *start_http(const Secrets *secrets) {
     char *const *texts = secrets->texts, priorities[] = TLS_PRIORITIES;
     struct MHD_OptionItem tls_options[] = {
         {MHD_OPTION_HTTPS_MEM_CERT, 0, texts[SECRET_CERT]},
@@ -289,31 +281,30 @@ static struct MHD_Daemon *start_http(Server *server, const Secrets *secrets) {
         flags |= MHD_USE_TLS;
     else
         tls_options[0].option = MHD_OPTION_END;
-    return mhd.MHD_start_daemon(
-        flags, 0, NULL, NULL, on_request, server, MHD_OPTION_NOTIFY_COMPLETED, on_completed, server,
-        MHD_OPTION_NOTIFY_CONNECTION, on_client, server, MHD_OPTION_CONNECTION_LIMIT,
-        2 * (unsigned)server->clients.capacity, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
-        CONNECTION_BYTES, MHD_OPTION_ARRAY, tls_options, MHD_OPTION_END);
+    return mhd.MHD_start_daemon(flags, 0, NULL, NULL, on_request, NULL, MHD_OPTION_NOTIFY_COMPLETED,
+                                on_completed, NULL, MHD_OPTION_NOTIFY_CONNECTION, on_client, NULL,
+                                MHD_OPTION_CONNECTION_LIMIT, 2 * (unsigned)server.clients.capacity,
+                                MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES,
+                                MHD_OPTION_ARRAY, tls_options, MHD_OPTION_END);
 }
 
 int server_start(sd_event *loop, int channel, const Secrets *secrets) {
-    static Server server;
-
-    server = (Server){.loop = loop, .has_tls = secrets->texts[SECRET_CERT], .timer_due = NEVER};
+    server.loop = loop;
+    server.has_tls = secrets->texts[SECRET_CERT];
+    server.timer_due = NEVER;
+    server.link = (Link){on_listeners, on_retire, run, channel};
     clients_init(&server.clients);
-    int r = guard_init(&server.guard, loop, secrets, run, &server);
+    int r = guard_init(&server.guard, loop, secrets, run);
     if (r < 0)
         return r;
-    server.http = start_http(&server, secrets);
+    server.http = start_http(secrets);
     if (!server.http)
         return -EIO;
 
     r = sd_event_add_io(loop, &server.activity,
                         mhd.MHD_get_daemon_info(server.http, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
-                        EPOLLIN, on_activity, &server);
+                        EPOLLIN, on_activity, NULL);
     if (r >= 0)
-        r = timer_new(loop, on_timer, &server, &server.timer);
-    return r < 0 ? r
-                 : link_new(loop, channel, (LinkHooks){on_listeners, on_retire, run, &server},
-                            &server.link);
+        r = timer_new(loop, on_timer, NULL, &server.timer);
+    return r < 0 ? r : link_start(&server.link, loop);
 }

@@ -1,6 +1,3 @@
-libpmud_a_SOURCES += \
-	%D%/page.c %D%/page.h
-
 PAGE_FILES = %D%/index.html %D%/page.css %D%/page.js
 BUILT_SOURCES = %D%/index.html.inc %D%/page.css.inc %D%/page.js.inc
 EXTRA_DIST += $(PAGE_FILES)

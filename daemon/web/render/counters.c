@@ -2,7 +2,6 @@
 #include "web/render/counters.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <time.h>
 
 #include "web/render/number.h"

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/text.h"
 #include "web/render/view.h"
 

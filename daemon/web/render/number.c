@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "web/render/number.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 static char *put_integer(char *out, uint64_t value) {
     char digits[20], *end = digits + sizeof(digits), *first = end;
 

@@ -1,15 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "web/render/view.h"
 
-#include <errno.h>
-
 #include "base/text.h"
 
-static size_t total_bytes;
-
-size_t bytes_in_views(void) {
-    return total_bytes;
-}
+size_t bytes_in_views;
 
 static size_t bytes_of(const View *view) {
     const SnapshotHeader *header = &view->layout.header;
@@ -76,7 +70,7 @@ int view_from_file(int fd, SnapshotInfo info, View **ret) {
     }
     view->label_texts = buffer_take(&texts);
     view->label_offsets = TAKE_PTR(offsets);
-    total_bytes += bytes_of(view);
+    bytes_in_views += bytes_of(view);
     *ret = view;
     return 0;
 }
@@ -87,20 +81,13 @@ int view_renew(View *earlier, SnapshotInfo info, View **ret) {
     if (!view)
         return -ENOMEM;
     view->owner = view_ref(earlier->owner ? earlier->owner : earlier);
-    total_bytes += bytes_of(view);
+    bytes_in_views += bytes_of(view);
     *ret = view;
     return 0;
 }
 
-View *view_ref(View *view) {
-    view->references++;
-    return view;
-}
-
-void view_unref(View *view) {
-    if (!view || --view->references > 0)
-        return;
-    total_bytes -= bytes_of(view);
+static void view_free(View *view) {
+    bytes_in_views -= bytes_of(view);
     if (view->owner)
         view_unref(view->owner);
     else {
@@ -110,6 +97,7 @@ void view_unref(View *view) {
     }
     free(view);
 }
+DEFINE_REFERENCES(View, view, view_free)
 
 bool view_has_section(const View *view, const char *name) {
     for (const char *known = view_text(view, view->layout.header.sections); *known;

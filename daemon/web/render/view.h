@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include <string.h>
-
-#include "base/buffer.h"
 #include "ipc/snapshot.h"
 
 /* One snapshot as the renderers see it: a layout, and its values at one time. Unchanging. */
@@ -26,13 +23,10 @@ int view_from_file(int fd, SnapshotInfo info, View **ret);
 /* Copies the values that an earlier view's file has now. */
 int view_renew(View *earlier, SnapshotInfo info, View **ret);
 
-View *view_ref(View *view);
-/* Takes NULL. */
-void view_unref(View *view);
-DEFINE_CLEANUP(View, view_unref)
+DECLARE_REFERENCES(View, view)
 
 /* Of all that exist, with their layouts. */
-size_t bytes_in_views(void);
+extern size_t bytes_in_views;
 
 static inline const char *view_text(const View *view, uint32_t offset) {
     return view->layout.strings + offset;

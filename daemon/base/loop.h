@@ -4,6 +4,17 @@
 #include <signal.h>
 #include <systemd/sd-event.h>
 
+#include "base/duration.h"
+
+/* Timers and signals on the event loop. */
+
+/* A one-shot timer on the monotonic clock, created idle. Free it with sd_event_source_unref(). */
+int timer_new(sd_event *loop, sd_event_time_handler_t handler, void *userdata,
+              sd_event_source **ret);
+
+/* Sets when the timer fires. 0 means the loop's next pass, and NEVER makes it idle. */
+void timer_set(sd_event_source *timer, usec_t when);
+
 /* Lists of signals end with 0. */
 
 sigset_t signal_set(const int *numbers);

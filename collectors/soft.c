@@ -2,11 +2,81 @@
 /* Events that the kernel counts in software. */
 #include <linux/perf_event.h>
 
-#include "collectors/soft/portable.h"
 #include "perf/event/generic.h"
 #include "perf/event/tracefs.h"
 #include "perf/plan/driver.h"
-#include "perf/plan/resolve_probe.h"
+
+#define WAYS_MAX 3
+
+/* One way to count an event: the sum of up to two tracepoints. */
+typedef struct Way {
+    const char *tracepoints[2];
+    const char *filter;
+    const char *interrupt; /* if set, this way works only where /proc/interrupts lists it */
+} Way;
+
+/* It means the same everywhere, but each kernel offers it in its own way. */
+typedef struct PortableEvent {
+    const char *name;
+    Way ways[WAYS_MAX]; /* the first one that works on the machine is used */
+    const char *lack;   /* the cause to report if none works */
+} PortableEvent;
+
+/* Other architectures may have these tracepoints, but not x86's bits in their error code. */
+#if defined(__x86_64__) || defined(__i386__)
+#define FAULTS \
+    { "exceptions:page_fault_user", "exceptions:page_fault_kernel" }
+#else
+#define FAULTS \
+    { NULL }
+#endif
+#define NO_FAULTS "only x86 kernels tell read faults from write faults; page-faults counts both"
+
+static const PortableEvent portable_events[] = {
+    {"page-fault-read", {{FAULTS, "!(error_code & 2)"}}, NO_FAULTS},
+    {"page-fault-write", {{FAULTS, "error_code & 2"}}, NO_FAULTS},
+    {"lock-contention",
+     {{{"lock:contention_begin"}}},
+     "this kernel has no tracepoint lock:contention_begin"},
+    {"timer-interrupts",
+     {{{"irq_vectors:local_timer_entry"}},
+      {{"powerpc:timer_interrupt_entry"}},
+      {{"irq:irq_handler_entry"}, "name == \"arch_timer\"", "arch_timer"}},
+     "this architecture has no tracepoint for its timer interrupt"},
+    {"interrupts",
+     {{{"irq:irq_handler_entry"}}},
+     "this kernel has no tracepoint irq:irq_handler_entry"},
+    {"stray-interrupts",
+     {{{"irq:irq_handler_exit"}, "ret == 0"}},
+     "this kernel has no tracepoint irq:irq_handler_exit"},
+};
+
+static const PortableEvent *portable_find(const char *name) {
+    FOREACH(event, portable_events, ELEMENTSOF(portable_events))
+        if (streq(event->name, name))
+            return event;
+    return NULL;
+}
+
+static bool is_available(const Way *way, int tracefs, const char *procfs) {
+    AUTO_FREE char *interrupts = NULL;
+
+    FOREACH(tracepoint, way->tracepoints, ELEMENTSOF(way->tracepoints))
+        if (*tracepoint && tracefs_id(tracefs, *tracepoint, &(uint64_t){0}) == -ENOENT)
+            return false;
+    if (way->interrupt)
+        return read_text(&interrupts, "%s/interrupts", procfs) >= 0 &&
+               strstr(interrupts, way->interrupt);
+    return way->tracepoints[0] != NULL;
+}
+
+/* Returns the first way that works here, or NULL. Reads files, so call it on a worker thread. */
+static const Way *portable_choose(const PortableEvent *event, int tracefs, const char *procfs) {
+    FOREACH(way, event->ways, WAYS_MAX)
+        if (is_available(way, tracefs, procfs))
+            return way;
+    return NULL;
+}
 
 static bool find_software_event(const char *name, GenericEvent *ret) {
     return generic_find(name, ret) && ret->type == PERF_TYPE_SOFTWARE;
@@ -34,7 +104,7 @@ static int check(const EventSpec *spec, Error *error) {
         Spelling spelling = {.word = spec->base};
 
         generic_offer(&spelling, true);
-        FOREACH(portable, portable_events, n_portable_events)
+        FOREACH(portable, portable_events, ELEMENTSOF(portable_events))
             spelling_offer(&spelling, portable->name);
         return refuse(error,
                       "there is no such software event, and a tracepoint is written SYSTEM:NAME%s",
@@ -50,12 +120,8 @@ static int check(const EventSpec *spec, Error *error) {
 static char *name(const EventSpec *spec) {
     GenericEvent generic;
 
-    if (spec->form == FORM_PMU) {
-        AUTO_FREE char *terms = event_spec_terms(spec);
-
-        return terms ? format_text("%s/%s", spec->base, terms) : NULL;
-    }
-    return strdup(find_software_event(spec->base, &generic) ? generic.name : spec->base);
+    return find_software_event(spec->base, &generic) ? strdup(generic.name)
+                                                     : event_spec_name_with_pmu(spec);
 }
 
 static int add(Planner *planner, Draft *draft) {
@@ -99,15 +165,12 @@ static int add_tracepoint(Planner *planner, const EventSpec *spec, const char *t
 
 static int resolve_portable(Planner *planner, const EventSpec *spec, int tracefs) {
     const PortableEvent *event = portable_find(spec->base);
-    const Way *way = portable_choose(event, tracefs, planner_discovery(planner)->config->procfs);
+    const Way *way = portable_choose(event, tracefs, planner->discovery->config->procfs);
     AUTO_FREE char *filter = NULL;
     EventSpec filtered = *spec;
 
     if (!way)
-        return plan_failure(planner, spec,
-                            failure_new(REASON_UNSUPPORTED, 0,
-                                        "see 'pmud list' for this machine's events", "%s",
-                                        event->lack));
+        return plan_fail(planner, spec, REASON_UNSUPPORTED, SEE_LIST, "%s", event->lack);
     int r = set_text(&filter, way->filter);
     filtered.filter = filter;
     FOREACH(tracepoint, way->tracepoints, ELEMENTSOF(way->tracepoints))
@@ -164,19 +227,18 @@ static int resolve(Planner *planner, const EventSpec *spec) {
 }
 
 static int list(Planner *planner, Strings *events) {
-    CLEANUP(failure_unrefp) Failure *failure = NULL;
+    AUTO_FAILURE Failure *failure = NULL;
     GenericEvent event;
 
     for (size_t i = 0; generic_at(i, &event); i++)
         if (event.type == PERF_TYPE_SOFTWARE && strings_add(events, event.name) < 0)
             return -ENOMEM;
 
-    int r = list_probes(planner_discovery(planner), events),
-        tracefs = planner_tracefs(planner, &failure);
+    int r = list_probes(planner->discovery, events), tracefs = planner_tracefs(planner, &failure);
     if (r < 0 || tracefs < 0)
         return r;
-    FOREACH(portable, portable_events, n_portable_events)
-        if (portable_choose(portable, tracefs, planner_discovery(planner)->config->procfs) &&
+    FOREACH(portable, portable_events, ELEMENTSOF(portable_events))
+        if (portable_choose(portable, tracefs, planner->discovery->config->procfs) &&
             strings_add(events, portable->name) < 0)
             return -ENOMEM;
     return tracefs_match(tracefs, "*:*", events);
