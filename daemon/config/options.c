@@ -4,7 +4,7 @@
 #include "base/cpuset.h"
 #include "config/address.h"
 #include "config/spelling.h"
-#include "config/values.h"
+#include "config/syntax.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_-."
 

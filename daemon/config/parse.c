@@ -4,10 +4,10 @@
 #include <ini.h>
 
 #include "config/address.h"
-#include "config/lines.h"
 #include "config/options.h"
 #include "config/secrets.h"
 #include "config/spelling.h"
+#include "config/syntax.h"
 
 /* inih finds the section, the key and the value's start. It sees only a line's head, since it
  * silently cuts lines at 200 bytes and section names at 50, and is given neither indentation nor

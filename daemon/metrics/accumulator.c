@@ -45,8 +45,6 @@ static Reading advance(Accumulator *accumulator, const Sample *sample) {
         interrupt(accumulator);
     if (!comparable)
         return (Reading){0};
-    if (fallen && sample->on_decrease == DECREASE_PASSES)
-        accumulator->last.value = before.value;
 
     return (Reading){counter_delta(before.value, after.value, sample->on_decrease),
                      counter_delta(before.enabled, after.enabled, DECREASE_REBASES),
@@ -163,6 +161,11 @@ static void set_state(Accumulator *accumulator, PartState state) {
 }
 
 void accumulator_add(Accumulator *accumulator, const Sample *sample) {
+    const Sample missed = {SAMPLE_MISSED, .failed = sample->failed};
+
+    if (sample->kind == SAMPLE_READING && sample->on_decrease == DECREASE_PASSES &&
+        has_fallen(accumulator->last.value, sample->reading.value))
+        sample = &missed;
     if (sample->kind == SAMPLE_BASELINE) {
         if (accumulator->state == PART_STALE)
             interrupt(accumulator);

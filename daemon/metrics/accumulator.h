@@ -17,7 +17,7 @@ typedef struct Reading {
 typedef enum OnDecrease {
     DECREASE_REBASES,  /* nothing is known of the interval, so it adds nothing */
     DECREASE_RESTARTS, /* the counter began again at 0 */
-    DECREASE_PASSES,   /* it will be back, so the higher value stands */
+    DECREASE_PASSES,   /* it will be back, so this reading counts as missed */
 } OnDecrease;
 
 typedef enum SampleKind {

@@ -84,7 +84,9 @@ void series_interrupt(Series *series);
 /* Fixes the rate and the coverage of an interval that has lasted so long. */
 void series_end_interval(Series *series, usec_t length);
 
-size_t series_n_values(const Series *series);
+static inline size_t series_n_values(const Series *series) {
+    return series->type == METRIC_HISTOGRAM ? values_per_series(series->histogram->bounds) : 1;
+}
 
 /* Writes series_n_values() values. */
 void series_read(Series *series, SnapshotValue *ret);

@@ -131,6 +131,9 @@ void store_expire(Store *store, usec_t now) {
     for (Series *oldest;
          (oldest = TAILQ_FIRST(&store->expiring)) && now >= oldest->retired_at + RETIRED_TIME;)
         forget_retired(store, oldest);
+    /* Only now, so that a plan that is refused after all has cost nobody a total. */
+    while (store->n_lines > SERIES_MAX && store->n_expiring > 0)
+        evict_oldest(store);
 }
 
 size_t store_room(const Store *store) {
@@ -189,12 +192,8 @@ static int add_series(Family *family, const Metric *metric, const Label *labels,
 /* The new series is retired, so that it is served in the same way as one that returns. */
 static int series_new(Store *store, bool limited, const Metric *metric, const Label *labels,
                       Series **ret) {
-    size_t n_lines = values_per_series(metric->buckets);
-
-    if (limited && store_room(store) < n_lines)
+    if (limited && store_room(store) < values_per_series(metric->buckets))
         return -EDQUOT;
-    while (limited && store->n_lines + n_lines > SERIES_MAX)
-        evict_oldest(store);
 
     Family *family = family_ensure(store, metric->name);
     if (!family)

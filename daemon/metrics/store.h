@@ -89,7 +89,7 @@ typedef struct LabelSet {
 int store_init(Store *store);
 void store_done(Store *store);
 
-/* Forgets the retired series whose time is up. */
+/* Forgets the retired series whose time is up, and those whose room has been taken. */
 void store_expire(Store *store, usec_t now);
 
 /* How many more lines would fit, if retired series gave way. */

@@ -100,49 +100,42 @@ static void on_counter_news(ResourceUser *user) {
         set_state(binding, BINDING_CHANGED);
 }
 
-/* Leases the counters of one event. Returns how many of them nobody had yet. */
-static int lease_counters(Binding *binding, const PlannedEvent *event) {
-    Resources *resources = &binding->list->source->services->resources;
-    int n_new = 0;
+/* The descriptors that it would add. An event's counters are taken to be there if those of its
+ * first and its last place are, so that asking again for a target that does not fit costs little.
+ */
+static size_t cost_of(const Resources *resources, const Plan *plan, const Workload *workload) {
+    size_t cost = 0, n_software = 0, n_leaders = 0;
 
-    for (size_t i = 0; i < places_of(event, binding->workload); i++) {
-        BoundCounter *bound = &binding->bound_counters[binding->n_counters];
+    FOREACH(event, plan->events, plan->n_events) {
+        size_t n = places_of(event, workload);
+        const Place *places = n > 0 ? event->cpu_map->places : NULL;
 
-        int r = counter_lease(&bound->lease, resources, &binding->user, event->code,
-                              binding->workload, &event->cpu_map->places[i], event->group_key);
-        if (r < 0)
-            return r;
-        binding->counters[binding->n_counters++] = counter_of(&bound->lease);
-        n_new += bound->lease.resource->n_users == 1;
-        if (!is_sentinel(event))
-            event_report_open_like(&bound->report, &event->report);
+        if (!places ||
+            (counter_exists(resources, event->code, workload, places, event->group_key) &&
+             counter_exists(resources, event->code, workload, &places[n - 1], event->group_key)))
+            continue;
+        cost += needs_clock(event->code, workload, places->cpu) ? 2 * n : n;
+        /* Two or more software events have a dummy to lead them in each place. */
+        if (event->code->traits.sharing == SHARING_SOFTWARE && n_software++ > 0)
+            n_leaders = MAX(n_leaders, n);
     }
-    return n_new;
+    return (cost + n_leaders) * rows_for(workload);
 }
 
 static int lease_all(Binding *binding, bool must_fit) {
-    const Workload *workload = binding->workload;
-    size_t n_software = 0, n_leaders = 0;
+    Resources *resources = &binding->list->source->services->resources;
+    size_t cost = cost_of(resources, binding->plan, binding->workload);
 
-    FOREACH(event, binding->plan->events, binding->plan->n_events) {
-        int r = lease_counters(binding, event);
+    if (!budget_promise(binding->list->budget, &binding->promised, cost) && must_fit && cost > 0)
+        return -EMFILE;
+    BOUND_FOREACH(binding, bound, event, place) {
+        int r = counter_lease(&bound->lease, resources, &binding->user, event->code,
+                              binding->workload, &event->cpu_map->places[place], event->group_key);
         if (r < 0)
             return r;
-        if (r == 0)
-            continue;
-
-        size_t n_new = (size_t)r, cost = n_new;
-        if (needs_clock(event->code, workload, event->cpu_map->places[0].cpu))
-            cost += n_new;
-        /* Two or more software events have a dummy to lead them in each place. */
-        if (event->code->traits.sharing == SHARING_SOFTWARE && n_software++ > 0 &&
-            n_new > n_leaders) {
-            cost += n_new - n_leaders;
-            n_leaders = n_new;
-        }
-        if (!budget_promise(binding->list->budget, &binding->promised, cost * rows_for(workload)) &&
-            must_fit)
-            return -EMFILE;
+        binding->counters[binding->n_counters++] = counter_of(&bound->lease);
+        if (!is_sentinel(event))
+            event_report_open_like(&bound->report, &event->report);
     }
     return 0;
 }

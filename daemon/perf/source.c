@@ -129,7 +129,22 @@ static void let_go_of_plan(Plan *plan) {
     plan_unref(plan);
 }
 
+/* A lower bound, which refuses most plans that are too large before they have filled the store. */
+static size_t least_series(const Plan *plan, size_t n_targets) {
+    size_t n = 0;
+
+    FOREACH(event, plan->events, plan->n_events)
+        if (event->metric && labels_find(event->cpu_map->places->labels, "cpu"))
+            n += event->cpu_map->n_places * (event->scope == WORKLOAD_MACHINE ? 1 : n_targets);
+    return n;
+}
+
 static int prepare_targets(PerfSource *self, const Plan *plan) {
+    const Source *source = &self->source;
+
+    if (least_series(plan, source->targets->n_running) >
+        store_room(&source->services->store) + source->metrics.n_series)
+        return -EDQUOT;
     TARGETS_FOREACH(target, self) {
         int r = target->stays ? new_series(self, plan, target, &target->next_data) : 0;
 

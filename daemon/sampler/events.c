@@ -33,10 +33,10 @@ static EventStatus *status_new(EventTable *table, const char *name) {
     return TAKE_PTR(status);
 }
 
-static void open_on(EventReport *report, EventStatus *status) {
-    *report = (EventReport){.status = status};
-    TAILQ_INSERT_TAIL(&status->reports[EVENT_NONE], report, link);
-    status->n_reports++;
+void event_report_open_like(EventReport *report, const EventReport *other) {
+    *report = (EventReport){.status = other->status};
+    TAILQ_INSERT_TAIL(&report->status->reports[EVENT_NONE], report, link);
+    report->status->n_reports++;
 }
 
 int event_report_open(EventReport *report, EventTable *table, const char *event) {
@@ -44,12 +44,8 @@ int event_report_open(EventReport *report, EventTable *table, const char *event)
 
     if (!status && !(status = status_new(table, event)))
         return -ENOMEM;
-    open_on(report, status);
+    event_report_open_like(report, &(EventReport){.status = status});
     return 0;
-}
-
-void event_report_open_like(EventReport *report, const EventReport *other) {
-    open_on(report, other->status);
 }
 
 void event_report_set(EventReport *report, EventState state, Failure *failure) {

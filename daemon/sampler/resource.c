@@ -74,23 +74,21 @@ static void resource_free(Resource *resource) {
 static void switch_off_if_unused(Resource *resource) {
     if (!TAILQ_EMPTY(&resource->users) || !TAILQ_EMPTY(&resource->waiters) || resource->holds > 0)
         return;
+    if (resource->table->defers) {
+        resource->holds++;
+        resource->next_deferred = resource->table->deferred;
+        resource->table->deferred = resource;
+        return;
+    }
     if (resource->kind->switch_off)
         resource->kind->switch_off(resource);
     resource_free(resource);
 }
 
-static int export_users(Resource *resource) {
-    static const Metric metric = {"pmud_resource_users", METRIC_GAUGE,
-                                  .help = "Users of a shared resource."};
-
-    int r = series_acquire(resource->table->store, NULL, &metric,
-                           LABELS({"resource", resource->name}), &resource->users_metric);
-    count_users(resource, 0);
-    return r;
-}
-
 static int resource_new(Resources *table, const ResourceRequest *request, const char *key,
                         Resource **ret) {
+    static const Metric users = {"pmud_resource_users", METRIC_GAUGE,
+                                 "Users of a shared resource."};
     const ResourceKind *kind = request->kind;
     size_t key_size = strlen(key) + 1, name_size = strlen(request->name) + 1;
 
@@ -111,7 +109,9 @@ static int resource_new(Resources *table, const ResourceRequest *request, const 
 
     int r = index_add(&table->index, &resource->key);
     if (r >= 0 && kind->exported)
-        r = export_users(resource);
+        r = series_acquire(table->store, NULL, &users, LABELS({"resource", resource->name}),
+                           &resource->users_metric);
+    count_users(resource, 0);
     if (r >= 0 && kind->switch_on)
         r = kind->switch_on(resource, request->argument);
     if (r < 0) {
@@ -208,6 +208,14 @@ void resource_release(Resource *resource, size_t n) {
     assert(!in_job() && resource->holds >= n);
     resource->holds -= n;
     switch_off_if_unused(resource);
+}
+
+void resources_sweep(Resources *table) {
+    table->defers = false;
+    for (Resource *resource; (resource = table->deferred);) {
+        table->deferred = resource->next_deferred;
+        resource_release(resource, 1);
+    }
 }
 
 void resource_notify_users(const Resource *resource) {

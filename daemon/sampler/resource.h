@@ -15,6 +15,8 @@ struct json_t;
 typedef struct Resources {
     Index index;
     Store *store;
+    bool defers;        /* while it is set, nothing is switched off; see resources_sweep() */
+    Resource *deferred; /* a list */
 } Resources;
 
 typedef struct ResourceKind {
@@ -60,6 +62,7 @@ struct Resource {
     size_t capacity; /* SIZE_MAX if there is no limit */
     size_t holds;
     Series *users_metric;
+    Resource *next_deferred;
 };
 
 typedef struct ResourceRequest {
@@ -94,6 +97,9 @@ void resource_set_capacity(Resource *resource, size_t capacity);
 /* Keeps a resource switched on for work that outlives its users, such as closing a descriptor. */
 void resource_hold(Resource *resource, size_t n);
 void resource_release(Resource *resource, size_t n);
+
+/* Clears `defers`, and switches off what has found no new user meanwhile. */
+void resources_sweep(Resources *table);
 
 void resource_notify_users(const Resource *resource);
 const char *resource_state(const Resource *resource);

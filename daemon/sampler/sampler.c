@@ -52,8 +52,10 @@ static void switch_plans(Sampler *sampler, usec_t now) {
         return;
     TAILQ_EACH(section, &sampler->sections, link)
         section_prepare(section);
+    sampler->services.resources.defers = true;
     TAILQ_EACH(section, &sampler->sections, link)
         section_commit(section);
+    resources_sweep(&sampler->services.resources);
     if (sampler->phase == SAMPLER_SWITCHING) {
         TAILQ_EACH_SAFE(section, &sampler->sections, link)
             if (section->phase == PHASE_REMOVED)

@@ -354,15 +354,10 @@ bool section_tick(Section *section, usec_t now) {
     return ticked;
 }
 
-static usec_t next_scan(const Section *section) {
-    return section->phase == PHASE_STEADY && section->targets.kinds != 0 ? section->next_scan
-                                                                         : NEVER;
-}
-
 void section_start_work(Section *section, usec_t now) {
     if (section->phase == PHASE_STEADY && now >= discovery_due(section))
         start_discovery(section);
-    if (now >= next_scan(section)) {
+    if (section->phase == PHASE_STEADY && now >= section->next_scan) {
         section->next_scan = next_multiple(section->services, SCAN_INTERVAL, now);
         target_set_start_scan(&section->targets, section->queue);
     }
@@ -371,11 +366,12 @@ void section_start_work(Section *section, usec_t now) {
 }
 
 usec_t section_next_pass(const Section *section) {
-    usec_t when = section->phase == PHASE_STEADY ? discovery_due(section) : NEVER;
+    usec_t scan = section->targets.kinds != 0 ? section->next_scan : NEVER;
+    usec_t when = section->phase == PHASE_STEADY ? MIN(discovery_due(section), scan) : NEVER;
 
     SOURCES_FOREACH(source, section)
         when = MIN(when, source->needs_update ? 0 : schedule_next(source));
-    return MIN(when, next_scan(section));
+    return when;
 }
 
 bool section_is_settled(const Section *section) {

@@ -123,9 +123,8 @@ static int on_connection(sd_event_source *source, int listener, uint32_t events,
     *caller = (Caller){control, TAKE_FD(fd), .peer = peer};
     LIST_INSERT_HEAD(&control->callers, caller, link);
     control->n_callers++;
-    int r =
-        sd_event_add_io(control->loop, &caller->source, caller->fd, EPOLLIN, on_command, caller);
-    if (r < 0)
+    if (sd_event_add_io(control->loop, &caller->source, caller->fd, EPOLLIN, on_command, caller) <
+        0)
         caller_free(caller);
     return 0;
 }

@@ -21,23 +21,12 @@ static double amount_of(const Series *series, SnapshotValue value) {
     return value.kind == VALUE_REAL ? value.real : (double)value.integer;
 }
 
-static void cgroups_done(Index *cgroups) {
-    index_free_all(cgroups, free);
-}
-
-static int list_cgroups(const Family *family, Index *cgroups) {
+/* Fills an index with the cgroups that are shown. `keys` has room for one of each series. */
+static int list_cgroups(const Family *family, IndexKey *keys, Index *cgroups) {
     TAILQ_EACH(series, &family->served, link) {
-        const char *cgroup = labels_find(series_labels(series), "cgroup");
-
-        if (!cgroup || !series_is_shown(series) || index_find(cgroups, cgroup))
-            continue;
-        IndexKey *key = malloc(sizeof(IndexKey));
-        if (key)
-            key->text = cgroup;
-        if (!key || index_add(cgroups, key) < 0) {
-            free(key);
+        keys->text = labels_find(series_labels(series), "cgroup");
+        if (keys->text && series_is_shown(series) && index_add(cgroups, keys++) == -ENOMEM)
             return -ENOMEM;
-        }
     }
     return 0;
 }
@@ -66,13 +55,14 @@ static const char *unit_of(const Family *family) {
 }
 
 static json_t *summarize_family(const Family *family, size_t prefix_length) {
-    CLEANUP(cgroups_done) Index cgroups = {0};
+    AUTO_FREE IndexKey *keys = calloc(family->n_served, sizeof(IndexKey));
+    CLEANUP(index_done) Index cgroups = {0};
     bool counter = family->type == METRIC_COUNTER;
     const char *way = way_to_combine(family);
     double sum = 0, highest = 0, least_coverage = NAN;
     size_t n_shown = 0, n_added = 0;
 
-    if (list_cgroups(family, &cgroups) < 0)
+    if (!keys || list_cgroups(family, keys, &cgroups) < 0)
         return NULL;
     TAILQ_EACH(series, &family->served, link) {
         SnapshotValue value;

@@ -198,7 +198,8 @@ static int admit(TargetSet *set, Workload *const *found, size_t n) {
         target->runs = true;
         target->empty_since = 0;
         set->n_running++;
-    }
+    } else if (target)
+        target_free(set, target); /* or its series would linger as if nothing ran */
     return r;
 }
 

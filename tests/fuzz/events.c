@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "config/values.h"
+#include "config/syntax.h"
 #include "fuzz.h"
 #include "perf/event/syntax.h"
 

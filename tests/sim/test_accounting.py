@@ -206,3 +206,33 @@ def test_100000_series_are_kept_and_beyond_them_the_oldest_go(make_machine):
     assert come_back(machine, "/first", RATES) == after(4, rate)
     assert come_back(machine, "/third", RATES) == after(1, rate)
     assert come_back(machine, "/second", RATES) == after(1, rate)
+
+
+def test_a_sum_over_threads_that_dips_makes_no_peak(machine):
+    db = machine.process("db")
+    db.load({"page-faults": 1000})
+    pmud = machine.start("[soft]\nevents = page-faults\nprocesses = db\npeaks = page-faults")
+    machine.run(5.9)
+    machine.jump(2**64 - 1500, event="page-faults", target=db)
+    machine.run(0.2)
+    assert pmud.rates("pmud_soft_page_faults_total") == [None]
+    machine.jump(1500, event="page-faults", target=db)
+    machine.run(2.9)
+    assert pmud.total("pmud_soft_page_faults_peak_per_second") == 1000
+    assert pmud.total("pmud_soft_page_faults_total") == 9000
+
+
+def test_a_name_that_returns_and_is_left_out_has_no_series(machine):
+    machine.limit_descriptors(64)
+    first = machine.process("db")
+    first.load({"page-faults": 100})
+    pmud = machine.start("[soft]\nevents = page-faults\nprocesses = db")
+    machine.run(3)
+    first.remove()
+    machine.run(2)
+    assert pmud.total("pmud_soft_page_faults_total") == 300
+    for _ in range(60):
+        machine.process("db").load({"page-faults": 100})
+    machine.run(5)
+    assert pmud.total("pmud_targets_skipped") == 1
+    assert not pmud.metrics().select("pmud_soft_page_faults_total")

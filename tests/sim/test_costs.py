@@ -67,3 +67,46 @@ def test_a_new_cgroup_causes_no_read_of_the_others(machine):
     machine.run(5.25)
     assert sum(machine.calls("value", target=cgroup) for cgroup in old) == before
     assert pmud.total("pmud_soft_page_faults_total", cgroup="/new") == 2 * 10 * 5
+
+
+def test_targets_that_stay_skipped_cost_little(make_machine):
+    machine = make_machine(cpus=256)
+    machine.limit_descriptors(1024)
+    for i in range(500):
+        machine.cgroup(f"/job{i}")
+    pmud = machine.start("[soft]\ncgroups = /*\nevents = page-faults\ninterval = 1min")
+    machine.run(2)
+    assert pmud.total("pmud_targets_skipped") == 498
+    before = machine.allocations()
+    machine.run(2)  # four scans
+    assert machine.allocations() - before < 4 * 500 * 64
+
+
+def test_a_refused_section_is_cheap_and_harmless_while_others_change(make_machine):
+    machine = make_machine(cpus=256)
+    jobs = [machine.cgroup(f"/job{i}") for i in range(6)]
+    for job in jobs:
+        job.load({"page-faults": 100}, cpu=0)
+    events = ", ".join(f"r{code:x}" for code in range(1, 4001))
+    pmud = machine.start(f"[soft]\ncgroups = /*\nevents = page-faults\n[cpu]\nevents = {events}")
+    machine.run(4)
+    for job in jobs[:4]:
+        job.remove()
+    before = machine.allocations()
+    machine.run(4)  # a retry is due at 7 s
+    assert machine.allocations() - before < 4000 * 64
+    machine.cgroup("/job0")
+    machine.run(1)
+    assert pmud.total("pmud_soft_page_faults_total", cgroup="/job0") == 400
+
+
+def test_a_counter_moves_between_sections_without_being_reopened(machine):
+    job = machine.cgroup("/a")
+    machine.cgroup("/b")
+    text = "[soft:x]\nevents = cs\ncgroups = %s\n[soft:y]\nevents = cs\ncgroups = %s\n"
+    pmud = machine.start(text % ("/a", "/b"))
+    machine.run(2)
+    before = machine.calls("open", target=job)
+    pmud.reload(text % ("/b", "/a"))
+    machine.run(2)
+    assert machine.calls("open", target=job) == before > 0

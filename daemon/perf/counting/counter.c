@@ -67,24 +67,36 @@ static const char *state_of(const Resource *resource) {
     return counter->state == COUNTER_WAITING ? "waiting" : "starting";
 }
 
+static char *key_of(const EventCode *code, const Workload *workload, const Place *place,
+                    const char *group_key) {
+    return format_text("%s@%s%s %s", workload->key.text, place->name, or_empty(group_key),
+                       code->key);
+}
+
+bool counter_exists(const Resources *resources, const EventCode *code, const Workload *workload,
+                    const Place *place, const char *group_key) {
+    AUTO_FREE char *key = key_of(code, workload, place, group_key);
+
+    return key && index_find(&resources->index, key);
+}
+
 int counter_lease(Lease *lease, Resources *resources, ResourceUser *user, EventCode *code,
                   Workload *workload, const Place *place, const char *group_key) {
     static const ResourceKind kind = {"counter", sizeof(Counter), .switch_on = switch_on,
                                       .switch_off = switch_off, .state = state_of};
-    AUTO_BUFFER Buffer key = {0}, name = {0};
+    AUTO_FREE char *key = key_of(code, workload, place, group_key);
+    AUTO_BUFFER Buffer name = {0};
 
-    buffer_printf(&key, "%s@%s%s %s", workload->key.text, place->name, or_empty(group_key),
-                  code->key);
     buffer_printf(&name, "%s@%s", code->name, place->name);
     if (workload->kind != WORKLOAD_MACHINE)
         buffer_printf(&name, " %s", workload->name);
     if (workload->pid != 0)
         buffer_printf(&name, "[%d]", workload->tid != 0 ? workload->tid : workload->pid);
-    if (!buffer_text(&key) || !buffer_text(&name))
+    if (!key || !buffer_text(&name))
         return -ENOMEM;
 
     int r = lease_take(lease, resources,
-                       &(ResourceRequest){&kind, key.data, name.data, .argument = code}, user);
+                       &(ResourceRequest){&kind, key, name.data, .argument = code}, user);
     if (r >= 0 && !counter_of(lease)->workload) {
         counter_of(lease)->workload = workload_ref(workload);
         counter_of(lease)->cpu = place->cpu;

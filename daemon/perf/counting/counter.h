@@ -63,6 +63,9 @@ typedef struct Place {
 int counter_lease(Lease *lease, Resources *resources, ResourceUser *user, EventCode *code,
                   Workload *workload, const Place *place, const char *group_key);
 
+bool counter_exists(const Resources *resources, const EventCode *code, const Workload *workload,
+                    const Place *place, const char *group_key);
+
 static inline Counter *counter_of(const Lease *lease) {
     return (Counter *)lease->resource;
 }

@@ -67,11 +67,9 @@ Trials trials_run(const EventTraits *traits, OpenSite site, int error) {
     EventTraits plain = *traits;
     Trials trials = {0};
 
-    if (error == -ENOENT && site.cgroup) {
-        plain = dummy_traits();
+    if (error == -ENOENT && site.cgroup)
         trials.cgroup_is_unattached =
-            !opens(&plain, (OpenSite){site.cpu, site.pid, -1, .cgroup = true});
-    }
+            !opens(&dummy_traits, (OpenSite){site.cpu, site.pid, -1, .cgroup = true});
     if (error != -EINVAL && error != -EOPNOTSUPP && error != -ENOSPC && error != -E2BIG)
         return trials;
     bool had_leader = site.leader >= 0;

@@ -12,11 +12,11 @@ typedef struct Opener {
 } Opener;
 
 static int open_once(const Member *member, OpenSite site) {
-    return member->code ? perf_open(&member->code->traits, site) : perf_open_dummy(site);
+    return perf_open(member->code ? &member->code->traits : &dummy_traits, site);
 }
 
 static bool is_offline(int cpu) {
-    AUTO_CLOSE int dummy = cpu < 0 ? -1 : perf_open_dummy((OpenSite){cpu, -1, -1});
+    AUTO_CLOSE int dummy = cpu < 0 ? -1 : perf_open(&dummy_traits, (OpenSite){cpu, -1, -1});
 
     return dummy == -ENODEV;
 }
@@ -28,8 +28,7 @@ static bool has_ended(const Workload *workload, int error) {
 }
 
 static Failure *explain(const Opener *opener, const EventCode *code, OpenSite site, int error) {
-    EventTraits dummy = dummy_traits();
-    const EventTraits *traits = code ? &code->traits : &dummy;
+    const EventTraits *traits = code ? &code->traits : &dummy_traits;
 
     facts_gather(opener->facts, opener->procfs);
     AUTO_FAILURE Failure *failure =

@@ -54,22 +54,14 @@ int perf_open(const EventTraits *traits, OpenSite site) {
     return open_with(traits, traits->exclude, site);
 }
 
-EventTraits dummy_traits(void) {
-    return (EventTraits){.encoding = {PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}},
-                         .sharing = SHARING_SOFTWARE};
-}
-
-int perf_open_dummy(OpenSite site) {
-    EventTraits traits = dummy_traits();
-
-    return perf_open(&traits, site);
-}
+const EventTraits dummy_traits = {.encoding = {PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}},
+                                  .sharing = SHARING_SOFTWARE};
 
 static bool follows_threads;
 
 static void try_following_threads(void) {
-    AUTO_CLOSE int fd =
-        perf_open_dummy((OpenSite){.cpu = -1, .leader = -1, .inherit = true, .until_exec = true});
+    AUTO_CLOSE int fd = perf_open(
+        &dummy_traits, (OpenSite){.cpu = -1, .leader = -1, .inherit = true, .until_exec = true});
 
     follows_threads = fd != -EINVAL;
 }

@@ -18,9 +18,8 @@ typedef struct OpenSite {
 int perf_open(const EventTraits *traits, OpenSite site);
 
 /* An event that counts nothing and needs no hardware. */
-int perf_open_dummy(OpenSite site);
+extern const EventTraits dummy_traits;
 
-EventTraits dummy_traits(void);
 /* Whether the kernel has `inherit` and `until_exec` as above, which came with Linux 5.13. */
 bool perf_follows_threads(void);
 int perf_set_filter(int fd, const char *filter);

@@ -2,7 +2,7 @@
 #include "perf/event/encoding.h"
 
 #include "base/cpuset.h"
-#include "config/values.h"
+#include "config/syntax.h"
 
 bool field_builtin(const char *name, Field *ret) {
     static const char *const words[N_CONFIGS] = {"config", "config1", "config2", "config3"};

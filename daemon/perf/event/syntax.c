@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/event/syntax.h"
 
-#include "config/values.h"
+#include "config/syntax.h"
 #include "perf/event/generic.h"
 #include "perf/event/pmu.h"
 

@@ -221,13 +221,8 @@ bool planner_owns_pmu(const Planner *planner, const char *name) {
                       &(EventSpec){.form = FORM_PMU, .text = base, .base = base}) == own;
 }
 
-static int planner_init(Planner *planner, const PerfDriver *driver, Discovery *discovery) {
-    *planner = (Planner){.driver = driver,
-                         .discovery = discovery,
-                         .pmus.sysfs = discovery->config->sysfs,
-                         .tracefs = -1};
-    return pmu_set_scan(&planner->pmus);
-}
+#define PLANNER_INIT(driver, discovery) \
+    ((Planner){driver, discovery, .pmus.sysfs = (discovery)->config->sysfs, .tracefs = -1})
 
 static void planner_done(Planner *planner) {
     plan_unref(planner->plan);
@@ -238,7 +233,6 @@ static void planner_done(Planner *planner) {
 }
 
 static int add_sentinel(Planner *planner) {
-    EventTraits traits = dummy_traits();
     const CpuMap *cpu_map;
 
     int r = find_cpu_map(planner, &(Draft){0}, &cpu_map);
@@ -248,7 +242,7 @@ static int add_sentinel(Planner *planner) {
     if (!event)
         return -ENOMEM;
     *event = (PlannedEvent){.name = strdup(""),
-                            .code = event_code_new("hotplug-sentinel", NULL, &traits, 0),
+                            .code = event_code_new("hotplug-sentinel", NULL, &dummy_traits, 0),
                             .cpu_map = cpu_map};
     return event->name && event->code ? 0 : -ENOMEM;
 }
@@ -264,9 +258,9 @@ static int choose_workloads(Planner *planner) {
 
 int plan_discover(const void *driver, Discovery *discovery) {
     CLEANUP(event_specs_done) EventSpecs specs = {0};
-    CLEANUP(planner_done) Planner planner = {.tracefs = -1};
+    CLEANUP(planner_done) Planner planner = PLANNER_INIT(driver, discovery);
 
-    int r = planner_init(&planner, driver, discovery);
+    int r = pmu_set_scan(&planner.pmus);
     if (r >= 0 && !(planner.plan = plan_ref(calloc(1, sizeof(Plan)))))
         r = -ENOMEM;
     if (r >= 0)
@@ -289,9 +283,9 @@ int plan_discover(const void *driver, Discovery *discovery) {
 }
 
 int plan_list(const void *driver, Discovery *discovery, Strings *events) {
-    CLEANUP(planner_done) Planner planner = {.tracefs = -1};
+    CLEANUP(planner_done) Planner planner = PLANNER_INIT(driver, discovery);
 
-    int r = planner_init(&planner, driver, discovery);
+    int r = pmu_set_scan(&planner.pmus);
     if (r >= 0)
         r = planner.driver->list(&planner, events);
     if (r < 0 || !planner.tracefs_failure)

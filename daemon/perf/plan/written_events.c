@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/plan/written_events.h"
 
-#include "config/values.h"
+#include "config/syntax.h"
 #include "metrics/naming.h"
 
 static int parse_list(const List *list, EventSpecs *specs, Error *error) {

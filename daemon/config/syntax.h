@@ -3,6 +3,8 @@
 
 #include "config/settings.h"
 
+/* Splits a file into lines, and a value into items. Does no I/O. */
+
 #define LINE_MAX_BYTES ((size_t)128 << 10)
 
 /* A line without its comment and the white space at both ends. Blank lines are kept. */
@@ -17,3 +19,14 @@ typedef struct Line {
  * that would be refused is returned blank instead. */
 int lines_split(char *text, size_t length, const char *file, bool lenient, Line **ret,
                 size_t *ret_n, Error *error);
+
+#define COMMENT_ADVICE \
+    "a comment needs a space before it; use quotes if the # or ; is part of the text"
+
+/* Cuts a pair of quotes off a value, in place, if they enclose all of it. */
+char *unquote(char *text);
+
+/* Appends the items of a list, which commas and line ends separate; empty items are skipped and
+ * quotes are dropped. `origin` is that of the text's first line. With `nested`, the commas within
+ * {...} and PMU/.../ stay in their item. Errors carry their origin. */
+int list_split(const char *text, Origin origin, bool nested, List *list, Error *error);
