@@ -76,8 +76,8 @@ static int add(Planner *planner, Draft *draft) {
     int r = find_core_pmus(planner, &cores);
     if (r < 0)
         return r;
-    draft->labels =
-        cores.n > 1 && draft->pmu ? LABELS({"pmu", draft->pmu->name, LABEL_DEVICE}) : NULL;
+    if (cores.n > 1 && draft->pmu)
+        labels_add(&draft->labels, LABEL_DEVICE, "pmu", draft->pmu->name);
     draft->traits.avoid_guests = true;
     draft->traits.no_pmu = cores.none_at_all;
     return plan_event(planner, draft);

@@ -190,7 +190,7 @@ static int plan_imc_event(Planner *planner, Draft *draft) {
 }
 
 static int add(Planner *planner, Draft *draft) {
-    draft->labels = LABELS({"pmu", draft->pmu->name, LABEL_DEVICE});
+    labels_add(&draft->labels, LABEL_DEVICE, "pmu", draft->pmu->name);
     return plan_imc_event(planner, draft);
 }
 

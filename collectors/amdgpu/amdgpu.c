@@ -80,13 +80,12 @@ static void move_to_xgmi_pmu(Planner *planner, Draft *draft, const Card *card) {
 }
 
 static int add_on_card(Planner *planner, Draft *draft, Card *card) {
-    LabelBuilder labels = {0};
     unsigned link;
 
-    labels_add(&labels, LABEL_DEVICE, "pci", card->pci);
+    labels_add(&draft->labels, LABEL_DEVICE, "pci", card->pci);
     const LinkEvent *event = find_link_event(draft->spec, &link);
     if (event) {
-        labels_add_number(&labels, LABEL_DEVICE, "link", link);
+        labels_add_number(&draft->labels, LABEL_DEVICE, "link", link);
         draft->name = event->name;
         draft->title = event->title;
     }
@@ -96,7 +95,6 @@ static int add_on_card(Planner *planner, Draft *draft, Card *card) {
         move_to_xgmi_pmu(planner, draft, card);
     }
     card_read_free_counters(card);
-    draft->labels = labels.items;
     draft->reach = REACH_DEVICE;
     draft->traits.exclusive = draft->traits.pinned = true;
     draft->traits.on_decrease = DECREASE_RESTARTS;

@@ -170,7 +170,7 @@ static int add(Planner *planner, Draft *draft) {
                                explain_unauthorized(facility, set));
 
     (void)snprintf(resource, sizeof(resource), "cpumcf:%s", set->name);
-    draft->labels = LABELS({"set", set->name, LABEL_DEVICE});
+    labels_add(&draft->labels, LABEL_DEVICE, "set", set->name);
     draft->need = plan_need(planner, &(ResourceRequest){&set_kind, .name = resource});
     draft->traits.sharing = SHARING_PMU;
     draft->traits.explain = explain;

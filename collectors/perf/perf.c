@@ -23,12 +23,9 @@ static Sharing sharing_of(const Pmu *pmu) {
 }
 
 static int add(Planner *planner, Draft *draft) {
-    LabelBuilder labels = {0};
-
-    labels_add(&labels, LABEL_DEVICE, "pmu", draft->pmu->name);
+    labels_add(&draft->labels, LABEL_DEVICE, "pmu", draft->pmu->name);
     if (draft->parameter)
-        labels_add_number(&labels, LABEL_PLACE, draft->parameter, draft->index);
-    draft->labels = labels.items;
+        labels_add_number(&draft->labels, LABEL_PLACE, draft->parameter, draft->index);
     draft->traits.sharing = sharing_of(draft->pmu);
     powervm_complete(draft);
     return plan_event(planner, draft);

@@ -52,7 +52,7 @@ typedef struct Interval {
 } Interval;
 
 /* Makes samples of the nodes' fresh readings, in which byte counts are those of the interval. */
-void monitor_sample(Monitor *monitor, const Tree *tree, const Interval *interval);
+void monitor_sample(Monitor *monitor, const Tree *tree, const Interval *machine_wide);
 void monitor_show_states(Monitor *monitor, const Tree *tree);
 
 /* As of the last monitor_show_states(). */

@@ -140,8 +140,8 @@ static void *field_of(const Option *option, void *object) {
 
 /* Its place in the list of where each option was written. */
 static size_t row_of(const Option *option, const SectionType *type) {
-    size_t row = option->own ? ELEMENTSOF(options) + (size_t)(option - type->own_options)
-                             : (size_t)(option - options);
+    size_t row = type && option->own ? ELEMENTSOF(options) + (size_t)(option - type->own_options)
+                                     : (size_t)(option - options);
 
     assert(row < OPTIONS_MAX);
     return row;

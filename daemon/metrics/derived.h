@@ -42,8 +42,8 @@ int derived_init(Derived *derived, const Item *item, MetricOwner *owner);
 void derived_done(Derived *derived);
 
 /* For a series of one of its inputs. The first may make a series, and the second release one. */
-int derived_add_series(Derived *derived, Series *series);
-void derived_remove_series(Derived *derived, const Series *series);
+int derived_add_series(Derived *derived, Series *input);
+void derived_remove_series(Derived *derived, const Series *input);
 
 /* Releases all of its series. That is due when an input's first or varying labels change, since
  * these decide which series belong together. */

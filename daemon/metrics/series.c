@@ -94,6 +94,10 @@ void series_end_interval(Series *series, usec_t length) {
     series->enabled = series->running = 0;
 }
 
+size_t series_n_values(const Series *series) {
+    return series->type == METRIC_HISTOGRAM ? values_per_series(series->histogram->bounds) : 1;
+}
+
 static void read_histogram(const Histogram *histogram, SnapshotValue *ret) {
     size_t n = histogram->bounds.n;
 

@@ -84,9 +84,7 @@ void series_interrupt(Series *series);
 /* Fixes the rate and the coverage of an interval that has lasted so long. */
 void series_end_interval(Series *series, usec_t length);
 
-static inline size_t series_n_values(const Series *series) {
-    return series->type == METRIC_HISTOGRAM ? values_per_series(series->histogram->bounds) : 1;
-}
+size_t series_n_values(const Series *series);
 
 /* Writes series_n_values() values. */
 void series_read(Series *series, SnapshotValue *ret);

@@ -102,7 +102,7 @@ int series_acquire(Store *store, MetricOwner *owner, const Metric *metric, const
                    Series **ret);
 
 /* Drops the reference, and clears the pointer. Does nothing if that is NULL. */
-void series_release(Series **series);
+void series_release(Series **pointer);
 
 /* Says why series_acquire() failed. `subject` is what wanted the series. */
 Failure *explain_series_failure(int error, const char *subject);

@@ -74,7 +74,7 @@ typedef struct Draft {
     bool per_package;
     const char *unit;    /* as the driver names it */
     double scale;        /* 0 is taken as 1 */
-    const Label *labels; /* of the device */
+    LabelBuilder labels; /* of the device */
     Reach reach;
     bool for_machine; /* even in a section with targets */
     Need *need;       /* it is not opened until this is granted */

@@ -123,7 +123,7 @@ static int describe_event(const Planner *planner, const Draft *draft, PlannedEve
 
     if (set_text(&event->title, renamed ? draft->title : NULL) < 0)
         return -ENOMEM;
-    event->labels = labels_copy(draft->labels);
+    event->labels = labels_copy(draft->labels.items);
     event->metric = event_metric_name(planner->driver, section, spec, draft->name, unit);
     event->help =
         format_text("%s the event %s%s%s.", traits.gauge ? "Value of" : "Count of",
