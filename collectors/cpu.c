@@ -70,12 +70,52 @@ static int find_core_pmus(Planner *planner, CorePmus *ret) {
     return 0;
 }
 
+/* The event and umask of an Intel code. */
+#define CODE_MASK 0xffff
+
+static bool is_alias(const Draft *draft, const char *name) {
+    const Encoding *own = &draft->traits.encoding;
+    Encoding named;
+
+    return draft->pmu && encode_alias(draft->pmu, name, &named) && named.type == own->type &&
+           (named.config[0] & CODE_MASK) == (own->config[0] & CODE_MASK);
+}
+
+/* The codes differ between cores, so the PMU's names tell. From Haswell to Ice Lake, mem-stores is
+ * the ordinary count of stores. */
+static bool needs_pebs(const Draft *draft) {
+    return draft->pmu && list_find(&draft->pmu->formats, "ldlat") &&
+           (is_alias(draft, "mem-loads") ||
+            (is_alias(draft, "mem-stores") &&
+             (draft->traits.encoding.config[0] & CODE_MASK) != 0x82d0));
+}
+
+/* Event 0 with a umask from 0x80 up is a share of `slots`, and is read together with it. */
+static void find_role(Draft *draft) {
+    const Encoding *own = &draft->traits.encoding;
+
+    if (!draft->pmu || own->type != draft->pmu->type ||
+        !encode_alias(draft->pmu, "slots", &draft->leader))
+        return;
+    if (own->config[0] == draft->leader.config[0])
+        draft->role = ROLE_LEADER;
+    else if ((own->config[0] & 0xf8ff) == 0x8000)
+        draft->role = ROLE_FOLLOWER;
+}
+
 static int add(Planner *planner, Draft *draft) {
     CorePmus cores;
 
     int r = find_core_pmus(planner, &cores);
     if (r < 0)
         return r;
+    if (needs_pebs(draft))
+        return plan_failure_on(
+            planner, draft->spec, draft->pmu,
+            failure_new(REASON_UNSUPPORTED, 0,
+                        "count L1-dcache-loads or L1-dcache-stores, or sample it with 'perf mem'",
+                        "it counts only while PEBS samples it, and would read 0 here"));
+    find_role(draft);
     if (cores.n > 1 && draft->pmu)
         labels_add(&draft->labels, LABEL_DEVICE, "pmu", draft->pmu->name);
     draft->traits.avoid_guests = true;

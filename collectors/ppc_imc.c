@@ -246,6 +246,7 @@ static int add_memory_part(Planner *planner, Draft *draft) {
         event++;
     (void)snprintf(text, sizeof(text), "%s", event->name);
 
+    draft->quantity = QUANTITY_MEMORY_BYTES;
     if (!draft->unit || !draft->unit[0]) {
         draft->unit = "bytes";
         draft->scale *= event->bytes;
@@ -281,7 +282,7 @@ static int resolve_domain(Planner *planner, const EventSpec *bundle) {
 
     if (!pmu_set_has_match(&planner->pmus, domain_pmus[domain]))
         return plan_fail(planner, bundle, REASON_NOT_FOUND,
-                         "in a PowerVM partition, count hv_24x7 in [perf] instead",
+                         "in a PowerVM partition, [perf] counts memory traffic instead",
                          "this machine has no PMU %s; only POWER9 and later have, on bare metal",
                          domain_pmus[domain]);
     if (domain == NEST) {

@@ -97,7 +97,7 @@ static int add_on_card(Planner *planner, Draft *draft, Card *card) {
     card_read_free_counters(card);
     draft->reach = REACH_DEVICE;
     draft->traits.exclusive = draft->traits.pinned = true;
-    draft->traits.on_decrease = DECREASE_RESTARTS;
+    draft->traits.restarts = true;
     draft->traits.ops = &gpu_pool_ops;
     draft->traits.ops_data = card;
     draft->traits.ops_data_size = sizeof(Card);

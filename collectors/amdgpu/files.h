@@ -3,7 +3,7 @@
 
 #include "sampler/file_source.h"
 
-/* What GPUs tell through files: which there are, and the link counts of the newer ones. */
+/* What GPUs tell through files: which there are, and the counts in gpu_metrics. */
 
 /* A GPU in sysfs. Its two functions are for worker threads. */
 typedef struct Card {

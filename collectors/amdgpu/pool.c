@@ -31,7 +31,8 @@ typedef struct PoolUser {
     usec_t time_slice;
     unsigned restarts;
     bool has_counted, has_counted_since_open;
-    uint64_t running; /* nanoseconds, over all its opens */
+    bool fell_to_zero; /* as after a reset or a sleep of the GPU, which leaves it unarmed */
+    uint64_t running;  /* nanoseconds, over all its opens */
     LIST_ENTRY(PoolUser) link;
 } PoolUser;
 
@@ -142,6 +143,7 @@ static void note_reading(PoolUser *user, Reading before, Reading after) {
     user->has_counted_since_open |= after.value > 0;
     if (gpus.n_openings > 0)
         return;
+    user->fell_to_zero |= after.value == 0 && before.value > 0;
     if (after.value < before.value)
         user->restarts += RESTART_WEIGHT;
     else if (user->restarts > 0)
@@ -154,7 +156,7 @@ static void add_sample(Counter *counter, Sample sample) {
     if (!user)
         return;
     if (sample.kind == SAMPLE_BASELINE)
-        user->has_counted_since_open = false;
+        user->has_counted_since_open = user->fell_to_zero = false;
     if (sample.kind == SAMPLE_READING) {
         note_reading(user, counter->accumulator.last, sample.reading);
         if (gpus.n_openings > 0) {
@@ -200,7 +202,7 @@ static void update(Counter *counter) {
             REASON_BUSY, 0, "name a CPU in 'cpus' on which nothing counts cgroups or pins events",
             "the kernel keeps rescheduling %s, which zeroes it each time", counter->code->name);
         counter_set_state(counter, COUNTER_FAILED, failure_on_cpu(failure, counter->group->cpu));
-    } else if (last->value >= REOPEN_AT)
+    } else if (last->value >= REOPEN_AT || user->fell_to_zero)
         close_counter(counter, COUNTER_WANTED);
     else if (is_dead && !counter->failure) {
         failure = failure_new(

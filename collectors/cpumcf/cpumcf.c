@@ -115,10 +115,15 @@ static char *name(const EventSpec *spec) {
     return word_of(spec)[0] ? strdup(word_of(spec)) : event_spec_terms(spec);
 }
 
+/* Only sets that /proc/service_levels shows as authorised are opened. That file asks the machine,
+ * but from Linux 6.4 on the driver goes by a copy, which only an alert brings up to date. */
 static Failure *explain(int error) {
     if (error == -ENOENT)
-        return failure_new(REASON_PERMISSION, error, AUTHORIZE,
-                           "its counter set is not authorised");
+        return failure_new(
+            REASON_PERMISSION, error,
+            "while another set is being counted, withdraw the authorisation on the HMC and give it "
+            "again; or reboot",
+            "its counter set is authorised, but the kernel's copy of the authorisation is stale");
     if (error == -EOPNOTSUPP)
         return failure_new(
             REASON_UNSUPPORTED, error, "for mt_diagnostic, turn SMT on; see 'lscpumf -i'",
@@ -174,6 +179,11 @@ static int add(Planner *planner, Draft *draft) {
     draft->need = plan_need(planner, &(ResourceRequest){&set_kind, .name = resource});
     draft->traits.sharing = SHARING_PMU;
     draft->traits.explain = explain;
+    if (set == &counter_sets[SET_MT_DIAGNOSTIC])
+        draft->reach = REACH_SIBLINGS;
+    FOREACH(counter, generic_counters, ELEMENTSOF(generic_counters))
+        if (counter->number == *number)
+            draft->quantity = *number % 2 == 0 ? QUANTITY_CYCLES : QUANTITY_INSTRUCTIONS;
     return draft->need ? plan_event(planner, draft) : -ENOMEM;
 }
 

@@ -1,3 +1,4 @@
 libpmud_a_SOURCES += \
-	%D%/perf.c \
+	%D%/memory.c %D%/memory.h \
+	%D%/perf.c %D%/perf.h \
 	%D%/powervm.c %D%/powervm.h

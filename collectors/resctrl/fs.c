@@ -68,16 +68,25 @@ void report_features(EventReports *reports, const SectionConfig *section, unsign
             continue;
         if (offered != 0 && !(offered & FEATURE_BIT(feature)))
             event_reports_add_failure(
-                reports, name, defaults,
+                reports, name, defaults || section->optional,
                 failure_new(REASON_UNSUPPORTED, 0, SEE_LIST, "this machine does not monitor it"));
         else if (failure)
-            event_reports_add_failure(reports, name,
-                                      defaults && section->enabled == ENABLED_AUTO &&
-                                          !section_has_targets(section),
-                                      failure_ref(failure));
+            event_reports_add_failure(
+                reports, name, section_may_lack(section, defaults && !section_has_targets(section)),
+                failure_ref(failure));
         else
             event_reports_add(reports, name, state, NULL);
     }
+}
+
+void report_unassigned(EventReports *reports, unsigned features) {
+    for (Feature feature = OCCUPANCY; feature < N_FEATURES; feature++)
+        if (features & FEATURE_BIT(feature))
+            event_reports_add(reports, feature_names[feature], EVENT_FAILED,
+                              failure_new(REASON_BUSY, 0,
+                                          "assign one in the group's mbm_L3_assignments, or write "
+                                          "'default' to info/L3_MON/mbm_assign_mode",
+                                          "some group has no bandwidth counter assigned"));
 }
 
 /* A read that succeeds may still say Unavailable, Error or Unassigned. */
@@ -96,6 +105,10 @@ static int read_cache(CacheReading *reading, const char *group_path, const char 
         reading->present |= FEATURE_BIT(feature);
         if (r >= 0 && parse_u64(text, &reading->values[feature]) >= 0)
             reading->valid |= FEATURE_BIT(feature);
+        else if (r >= 0 && streq(text, "Unavailable"))
+            reading->unavailable |= FEATURE_BIT(feature);
+        else if (r >= 0 && streq(text, "Unassigned"))
+            reading->unassigned |= FEATURE_BIT(feature);
     }
     return 0;
 }

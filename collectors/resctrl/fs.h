@@ -35,9 +35,15 @@ Failure *find_features(const char *sysfs, unsigned *ret);
 void report_features(EventReports *reports, const SectionConfig *section, unsigned offered,
                      EventState state, Failure *failure);
 
+/* Fails the features in which some reading has said Unassigned. */
+void report_unassigned(EventReports *reports, unsigned features);
+
 typedef struct CacheReading {
     unsigned cache;
     unsigned present, valid; /* FEATURE_BITs: it has the file; that holds a number now */
+    /* It says Unavailable instead, which on AMD is normal where the group does not run; or it says
+     * Unassigned. */
+    unsigned unavailable, unassigned;
     uint64_t values[N_FEATURES];
     unsigned n_added; /* in a sum over groups */
 } CacheReading;

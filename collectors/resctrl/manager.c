@@ -109,6 +109,7 @@ static void report(const Manager *manager, Monitor *monitor, bool idle) {
         monitor_show_states(monitor, &manager->placing.tree);
     report_features(&reports, source->settings, manager->features,
                     monitor->has_values ? EVENT_COUNTING : EVENT_IDLE, NULL);
+    report_unassigned(&reports, monitor->unassigned);
     if (failure)
         report_features(&reports, source->settings, manager->features, EVENT_FAILED, failure);
 

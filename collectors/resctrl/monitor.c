@@ -9,7 +9,8 @@ typedef struct MonitoredTarget {
     RmidState state;
     bool has_had_threads;
     /* For each cache that it has been seen in, the sum of the current interval. `valid` has the
-     * features in which no node lacks a value. */
+     * features in which each node has a value or is unavailable, and `unavailable` those in which
+     * all are. */
     CacheReadings sums;
 
     /* What the nodes say of the current interval. */
@@ -106,7 +107,7 @@ static CacheReading *sum_for(MonitoredTarget *target, unsigned cache) {
 
     CacheReading *sum = APPEND(target->sums.items, target->sums.n);
     if (sum)
-        *sum = (CacheReading){cache, .valid = UINT_MAX};
+        *sum = (CacheReading){cache, .valid = UINT_MAX, .unavailable = UINT_MAX};
     return sum;
 }
 
@@ -126,7 +127,9 @@ static void add_node(MonitoredTarget *target, const Node *node, bool own) {
             return;
         sum->n_added++;
         sum->present |= reading->present;
-        sum->valid &= reading->valid;
+        sum->valid &= reading->valid | reading->unavailable;
+        sum->unavailable &= reading->unavailable;
+        sum->unassigned |= reading->unassigned;
         for (Feature feature = OCCUPANCY; feature < N_FEATURES; feature++)
             sum->values[feature] += reading->values[feature];
     }
@@ -139,7 +142,8 @@ static bool is_counted(const MonitoredTarget *target, const Interval *interval) 
 static Sample sample_of(const MonitoredTarget *target, const CacheReading *sum, Feature feature,
                         const Interval *interval) {
     bool counted = is_counted(target, interval);
-    bool valid = counted && (sum->valid & FEATURE_BIT(feature));
+    unsigned unavailable = sum->n_added > 0 ? sum->unavailable : 0;
+    bool valid = counted && (sum->valid & ~unavailable & FEATURE_BIT(feature));
     uint64_t length = interval->length * 1000;
 
     if (feature == OCCUPANCY) {
@@ -167,6 +171,7 @@ static void sample_caches(Monitor *monitor, MonitoredTarget *target, const Inter
 
         if (is_offline)
             continue;
+        monitor->unassigned |= sum->unassigned & interval->features;
         labels_add_all(&labels, target->target->labels);
         labels_add_number(&labels, LABEL_PLACE, "cache", sum->cache);
         for (Feature feature = OCCUPANCY; feature < N_FEATURES; feature++) {
@@ -177,7 +182,8 @@ static void sample_caches(Monitor *monitor, MonitoredTarget *target, const Inter
             sample_list_add(samples, &monitor->metrics[feature], labels.items, sample);
             monitor->has_values |= !sample.failed && target->has_had_threads;
         }
-        target->sums.items[kept++] = (CacheReading){sum->cache, sum->present, .valid = UINT_MAX};
+        target->sums.items[kept++] =
+            (CacheReading){sum->cache, sum->present, .valid = UINT_MAX, .unavailable = UINT_MAX};
     }
     target->sums.n = kept;
 }
@@ -208,6 +214,7 @@ void monitor_sample(Monitor *monitor, const Tree *tree, const Interval *machine_
     interval.features &= section_features(monitor->source.settings);
     interval.failed |= monitor->source.targets->failure != NULL;
     monitor->has_values = false;
+    monitor->unassigned = 0;
     failure_set(&monitor->failure, monitor->source.targets->failure);
     visit_nodes(monitor, tree, add_node);
 

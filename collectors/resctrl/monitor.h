@@ -22,8 +22,9 @@ typedef struct Monitor {
     Metric metrics[N_FEATURES];
     SampleTable values, times, states;
     bool has_values;
-    Failure *failure; /* of some target */
-    int error;        /* of keeping its series */
+    unsigned unassigned; /* the features in which some target lacks a counter */
+    Failure *failure;    /* of some target */
+    int error;           /* of keeping its series */
 
     /* The manager keeps these. */
     struct Manager *manager; /* NULL in a section without targets */

@@ -144,7 +144,8 @@ int placing_prepare(Placing *placing, Visit *visit) {
     return add_moves(placing, visit);
 }
 
-/* A baseline stays while its counter has no value, so that the next one catches up. */
+/* The hardware starts again after a gap, and older kernels take that for a wrap. So the first value
+ * after one is only a baseline. */
 static void take_difference(CacheReading *fresh, CacheReading *baseline, const CacheReading *old) {
     *baseline = *fresh;
     for (Feature feature = TOTAL_BYTES; feature < N_FEATURES; feature++) {
@@ -155,10 +156,6 @@ static void take_difference(CacheReading *fresh, CacheReading *baseline, const C
             was_valid && is_valid
                 ? counter_delta(old->values[feature], fresh->values[feature], DECREASE_REBASES)
                 : 0;
-        if (was_valid && !is_valid) {
-            baseline->values[feature] = old->values[feature];
-            baseline->valid |= FEATURE_BIT(feature);
-        }
     }
 }
 

@@ -104,17 +104,21 @@ static void add_group(SampleList *samples, const ResctrlGroups *groups,
                              .on_decrease = DECREASE_REBASES,
                              .identity = group->inode};
 
+            bool has_value = !sample.failed;
+
             if (!group->monitor && feature != OCCUPANCY)
                 consider_children(&sample, groups, readings, index, reading->cache, feature);
+            /* The hardware starts again after a gap, and older kernels take that for a wrap. */
             if (sample.failed)
-                sample.kind = SAMPLE_MISSED;
+                sample.kind = has_value ? SAMPLE_MISSED : SAMPLE_GAP;
             if (reading->present & FEATURE_BIT(feature))
                 sample_list_add(samples, &metrics[feature], labels.items, sample);
         }
     }
 }
 
-static int add_groups(SampleList *samples, const char *sysfs, unsigned features) {
+static int add_groups(SampleList *samples, EventReports *reports, const char *sysfs,
+                      unsigned features) {
     CLEANUP(resctrl_groups_done) ResctrlGroups groups = {0};
 
     int r = resctrl_groups_list(&groups, sysfs);
@@ -124,9 +128,13 @@ static int add_groups(SampleList *samples, const char *sysfs, unsigned features)
 
     for (size_t i = groups.n; r >= 0 && i-- > 0;)
         r = cache_readings_take(&readings[i], groups.items[i].path, features);
-    for (size_t i = 0; r >= 0 && i < groups.n; i++)
-        if (groups.items[i].serial == 0)
-            add_group(samples, &groups, readings, i);
+    for (size_t i = 0; r >= 0 && i < groups.n; i++) {
+        if (groups.items[i].serial != 0)
+            continue;
+        add_group(samples, &groups, readings, i);
+        FOREACH(reading, readings[i].items, readings[i].n)
+            report_unassigned(reports, reading->unassigned);
+    }
     FOREACH(reading, readings, groups.n)
         cache_readings_done(reading);
     return r;
@@ -140,7 +148,9 @@ static void read_groups(const Config *config, const SectionConfig *section, Samp
         return;
 
     AUTO_FAILURE Failure *failure = find_features(config->sysfs, &offered);
-    int r = failure ? 0 : add_groups(samples, config->sysfs, offered & section_features(section));
+    int r = failure
+                ? 0
+                : add_groups(samples, reports, config->sysfs, offered & section_features(section));
     if (r < 0)
         failure = failure_from_errno(r, "reading " RESCTRL_ROOT, config->sysfs);
     report_features(reports, section, offered, EVENT_COUNTING, failure);

@@ -37,6 +37,97 @@ groups:
             / (sum by (job, instance) (rate(pmud_cpumcf_instructions_total[5m])) > 0)
           unless on (job, instance) instance_section:pmud_coverage:min5m{section="cpumcf"} < 0.25
           unless on (job, instance) increase(pmud_cpumcf_lost_data_total[5m]) > 0
+      # IBM's figures. L1MP is the level-1 misses for each 100 instructions.
+      - record: instance:pmud_cpumcf_l1_misses:rate5m
+        expr: |
+          sum by (job, instance) (
+            rate(pmud_cpumcf_l1i_dir_writes_total[5m]) + rate(pmud_cpumcf_l1d_dir_writes_total[5m]))
+          unless on (job, instance) increase(pmud_cpumcf_lost_data_total[5m]) > 0
+      - record: instance:pmud_cpumcf_l1mp:ratio5m
+        expr: |
+          100 * instance:pmud_cpumcf_l1_misses:rate5m
+            / (sum by (job, instance) (rate(pmud_cpumcf_instructions_total[5m])) > 0)
+      - record: instance:pmud_cpumcf_finite_cpi:ratio5m
+        expr: |
+          sum by (job, instance) (rate(pmud_cpumcf_l1c_tlb2_misses_total[5m]))
+            / (sum by (job, instance) (rate(pmud_cpumcf_instructions_total[5m])) > 0)
+          unless on (job, instance) increase(pmud_cpumcf_lost_data_total[5m]) > 0
+      - record: instance_source:pmud_cpumcf_l1_misses:ratio5m
+        labels: {source: l2}
+        expr: |
+          sum by (job, instance) (
+              rate(pmud_cpumcf_dcw_req_total[5m])
+            + rate(pmud_cpumcf_dcw_req_iv_total[5m])
+            + rate(pmud_cpumcf_icw_req_total[5m])
+            + rate(pmud_cpumcf_icw_req_iv_total[5m]))
+            / (instance:pmud_cpumcf_l1_misses:rate5m > 0)
+      - record: instance_source:pmud_cpumcf_l1_misses:ratio5m
+        labels: {source: l3}
+        expr: |
+          sum by (job, instance) (
+              rate(pmud_cpumcf_dcw_req_chip_hit_total[5m])
+            + rate(pmud_cpumcf_dcw_on_chip_total[5m])
+            + rate(pmud_cpumcf_dcw_on_chip_iv_total[5m])
+            + rate(pmud_cpumcf_dcw_on_chip_chip_hit_total[5m])
+            + rate(pmud_cpumcf_icw_req_chip_hit_total[5m])
+            + rate(pmud_cpumcf_icw_on_chip_total[5m])
+            + rate(pmud_cpumcf_icw_on_chip_iv_total[5m])
+            + rate(pmud_cpumcf_icw_on_chip_chip_hit_total[5m]))
+            / (instance:pmud_cpumcf_l1_misses:rate5m > 0)
+      - record: instance_source:pmud_cpumcf_l1_misses:ratio5m
+        labels: {source: l4_local}
+        expr: |
+          sum by (job, instance) (
+              rate(pmud_cpumcf_dcw_req_drawer_hit_total[5m])
+            + rate(pmud_cpumcf_dcw_on_chip_drawer_hit_total[5m])
+            + rate(pmud_cpumcf_dcw_on_module_total[5m])
+            + rate(pmud_cpumcf_dcw_on_drawer_total[5m])
+            + rate(pmud_cpumcf_idcw_on_module_iv_total[5m])
+            + rate(pmud_cpumcf_idcw_on_module_chip_hit_total[5m])
+            + rate(pmud_cpumcf_idcw_on_module_drawer_hit_total[5m])
+            + rate(pmud_cpumcf_idcw_on_drawer_iv_total[5m])
+            + rate(pmud_cpumcf_idcw_on_drawer_chip_hit_total[5m])
+            + rate(pmud_cpumcf_idcw_on_drawer_drawer_hit_total[5m])
+            + rate(pmud_cpumcf_icw_req_drawer_hit_total[5m])
+            + rate(pmud_cpumcf_icw_on_chip_drawer_hit_total[5m])
+            + rate(pmud_cpumcf_icw_on_module_total[5m])
+            + rate(pmud_cpumcf_icw_on_drawer_total[5m]))
+            / (instance:pmud_cpumcf_l1_misses:rate5m > 0)
+      - record: instance_source:pmud_cpumcf_l1_misses:ratio5m
+        labels: {source: l4_remote}
+        expr: |
+          sum by (job, instance) (
+              rate(pmud_cpumcf_dcw_off_drawer_total[5m])
+            + rate(pmud_cpumcf_idcw_off_drawer_iv_total[5m])
+            + rate(pmud_cpumcf_idcw_off_drawer_chip_hit_total[5m])
+            + rate(pmud_cpumcf_idcw_off_drawer_drawer_hit_total[5m])
+            + rate(pmud_cpumcf_icw_off_drawer_total[5m]))
+            / (instance:pmud_cpumcf_l1_misses:rate5m > 0)
+      - record: instance_source:pmud_cpumcf_l1_misses:ratio5m
+        labels: {source: memory}
+        expr: |
+          sum by (job, instance) (
+              rate(pmud_cpumcf_dcw_on_chip_memory_total[5m])
+            + rate(pmud_cpumcf_dcw_on_module_memory_total[5m])
+            + rate(pmud_cpumcf_dcw_on_drawer_memory_total[5m])
+            + rate(pmud_cpumcf_dcw_off_drawer_memory_total[5m])
+            + rate(pmud_cpumcf_icw_on_chip_memory_total[5m])
+            + rate(pmud_cpumcf_icw_on_module_memory_total[5m])
+            + rate(pmud_cpumcf_icw_on_drawer_memory_total[5m])
+            + rate(pmud_cpumcf_icw_off_drawer_memory_total[5m]))
+            / (instance:pmud_cpumcf_l1_misses:rate5m > 0)
+      - record: instance:pmud_pai_operations:rate5m
+        labels: {kind: crypto}
+        expr: sum by (job, instance) (rate(pmud_perf_pai_crypto_operations_total[5m]))
+      - record: instance:pmud_pai_operations:rate5m
+        labels: {kind: nnpa}
+        expr: sum by (job, instance) (rate(pmud_perf_pai_nnpa_operations_total[5m]))
+
+      # Above 1, an uncapped partition uses processors that others leave idle.
+      - record: instance:pmud_partition_entitlement_used:ratio5m
+        expr: |
+          sum by (job, instance) (rate(pmud_perf_partition_consumed_seconds_total[5m]))
+            / (sum by (job, instance) (rate(pmud_perf_partition_entitled_seconds_total[5m])) > 0)
 
       - record: instance:pmud_cache_misses:ratio5m
         expr: |
@@ -60,6 +151,16 @@ groups:
       - record: instance_pci_link:pmud_xgmi_bytes:rate5m
         labels: {direction: write}
         expr: rate(pmud_amdgpu_xgmi_write_bytes_total[5m])
+      - record: instance_pci:pmud_amdgpu_watts:rate5m
+        expr: rate(pmud_amdgpu_energy_joules_total[5m])
+      - record: instance_pci_cause:pmud_amdgpu_throttled:ratio5m
+        expr: |
+          rate(pmud_amdgpu_throttled_ticks_total[5m])
+            / ignoring (cause) group_left () (rate(pmud_amdgpu_ticks_total[5m]) > 0)
+      - record: instance_pci_block:pmud_amdgpu_busy:ratio5m
+        expr: |
+          rate(pmud_amdgpu_busy_ticks_total[5m])
+            / ignoring (block) group_left () (rate(pmud_amdgpu_ticks_total[5m]) > 0)
 
       # A machine may have two sources for the same traffic: do not add them.
       - record: instance:pmud_memory_bytes:rate5m
@@ -79,6 +180,12 @@ groups:
           64 * sum by (job, instance) (rate(pmud_perf_amd_umc_cas_count_read_total[5m])
             + rate(pmud_perf_amd_umc_cas_count_write_total[5m]))
           unless on (job, instance) instance_section:pmud_coverage:min5m{section="perf"} < 0.25
+      - record: instance:pmud_memory_bytes:rate5m
+        labels: {source: perf}
+        expr: |
+          sum by (job, instance) (rate(pmud_perf_memory_bytes_total[5m]))
+          unless on (job, instance) instance_section:pmud_coverage:min5m{section="perf"} < 0.25
+          unless on (job, instance) instance:pmud_memory_bytes:rate5m{source=~"uncore_imc|amd_umc"}
       - record: instance:pmud_memory_bytes:rate5m
         labels: {source: ppc_imc}
         expr: |

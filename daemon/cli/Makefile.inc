@@ -4,9 +4,11 @@ libpmud_a_SOURCES += \
 	%D%/commands.c %D%/commands.h \
 	%D%/doctor.c \
 	%D%/list.c \
+	%D%/loads.c %D%/loads.h \
 	%D%/once.c \
 	%D%/pause.c \
 	%D%/report.c %D%/report.h \
 	%D%/screen.c %D%/screen.h \
 	%D%/status.c \
-	%D%/trial.c %D%/trial.h
+	%D%/trial.c %D%/trial.h \
+	%D%/verify.c %D%/verify.h

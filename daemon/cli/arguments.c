@@ -13,7 +13,7 @@ typedef struct Command {
     const char *name, *synopsis, *purpose;
     int (*run)(const Invocation *invocation);
     int min_arguments, max_arguments;
-    bool takes_json, takes_listen;
+    bool takes_json, takes_listen, takes_verify;
 } Command;
 
 static const Command commands[] = {
@@ -24,7 +24,7 @@ static const Command commands[] = {
     {"list", "[GLOB]", "list the events that this machine offers", command_list,
      .max_arguments = 1},
     {"doctor", "[--json]", "try the configuration; say what fails and what mends it",
-     command_doctor, .takes_json = true},
+     command_doctor, .takes_json = true, .takes_verify = true},
     {"status", "[--json]", "show the running daemon's sections, rates and resources",
      command_status, .takes_json = true},
     {"pause", "-- COMMAND", "give the hardware counters back while COMMAND runs", command_pause, 1,
@@ -44,6 +44,7 @@ static int print_help(void) {
                 "  -c, --config FILE       instead of " DEFAULT_CONFIG "\n"
                 "      --listen ADDR       instead of the file's addresses; may be repeated\n"
                 "      --log-level LEVEL   error, warning, notice, info or debug\n"
+                "      --verify            doctor also compares the counts with known loads\n"
                 "  -h, --help\n"
                 "  -V, --version\n");
     return print_buffer(&text);
@@ -72,6 +73,9 @@ static int take_option(int option, const char *written, Invocation *invocation, 
     case 'j':
         invocation->json = true;
         return GO_ON;
+    case 'v':
+        invocation->verify = true;
+        return GO_ON;
     case 'h':
         return print_help();
     case 'V':
@@ -99,6 +103,8 @@ static int dispatch(Invocation *invocation, int n_words, char **words) {
             return usage_error("the usage is: pmud %s %s", command->name, command->synopsis);
         if (invocation->json && !command->takes_json)
             return usage_error("%s does not apply here", "--json");
+        if (invocation->verify && !command->takes_verify)
+            return usage_error("%s does not apply here", "--verify");
         if (invocation->file.listen->n > 0 && !command->takes_listen)
             return usage_error("%s does not apply here", "--listen");
         invocation->arguments = arguments;
@@ -109,13 +115,10 @@ static int dispatch(Invocation *invocation, int n_words, char **words) {
 
 int run_command_line(int argc, char **argv, const Collector *const *collectors) {
     static const struct option options[] = {
-        {"config", required_argument, NULL, 'c'},
-        {"listen", required_argument, NULL, 'a'},
-        {"log-level", required_argument, NULL, 'l'},
-        {"json", no_argument, NULL, 'j'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},
-        {0},
+        {"config", required_argument, NULL, 'c'},    {"listen", required_argument, NULL, 'a'},
+        {"log-level", required_argument, NULL, 'l'}, {"json", no_argument, NULL, 'j'},
+        {"verify", no_argument, NULL, 'v'},          {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},         {0},
     };
     /* Static, since a worker that is stuck in the kernel may outlast this function. */
     static Strings listen;

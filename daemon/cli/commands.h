@@ -11,7 +11,7 @@
 typedef struct Invocation {
     const Collector *const *collectors;
     ConfigFile file;
-    bool json;
+    bool json, verify;
     char **arguments; /* NULL-terminated */
 } Invocation;
 

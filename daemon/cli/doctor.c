@@ -3,6 +3,7 @@
 #include "cli/call.h"
 #include "cli/report.h"
 #include "cli/trial.h"
+#include "cli/verify.h"
 #include "perf/counting/diagnose.h"
 #include "service/documents.h"
 
@@ -19,17 +20,27 @@ static bool is_undecided(const Sampler *sampler) {
     return false;
 }
 
-static int examine(Config *config, const Collector *const *collectors, json_t **ret) {
+static int examine(Config *config, const Invocation *invocation, json_t **ret) {
     CLEANUP(trial_done) Trial trial = {0};
 
-    FOREACH(section, config->sections, config->n_sections)
+    FOREACH(section, config->sections, config->n_sections) {
         section->interval = TRIAL_INTERVAL;
-    int r = trial_run(&trial, config, collectors);
+        section->interval_is_fixed = true;
+    }
+    if (invocation->verify)
+        verify_configure(config);
+    int r = trial_run(&trial, config, invocation->collectors);
     for (usec_t end = now_usec() + TIMEOUT;
          r >= 0 && is_undecided(&trial.sampler) && now_usec() < end;)
         r = trial_step(&trial, SECOND);
     if (r >= 0 && !(*ret = describe_status(&trial.sampler)))
         r = -ENOMEM;
+    if (r < 0 || !invocation->verify)
+        return r;
+
+    json_t *verification = NULL;
+    r = verify_counters(&trial, &verification);
+    json_put(ret, "verification", verification);
     return r;
 }
 
@@ -128,6 +139,10 @@ static void show_findings(Screen *screen, const json_t *report) {
     else
         screen_write(screen, 0, GREEN, "No event fails.");
     screen_end_line(screen);
+    if (json_object_get(report, "verification")) {
+        screen_end_line(screen);
+        show_verification(screen, json_object_get(report, "verification"));
+    }
 }
 
 int command_doctor(const Invocation *invocation) {
@@ -141,7 +156,7 @@ int command_doctor(const Invocation *invocation) {
     /* The report has all that the log would. */
     if (log_max_level() < LOG_DEBUG)
         log_open(LOG_ERR);
-    int r = examine(config, invocation->collectors, &report);
+    int r = examine(config, invocation, &report);
     if (r >= 0) {
         explain_coverage(report, config->procfs, daemon >= 0);
         if (daemon >= 0)
@@ -155,5 +170,7 @@ int command_doctor(const Invocation *invocation) {
     }
 
     int status = print_report(report, invocation->json, show_findings);
-    return has_failed(report) ? EXIT_FAILURE : status;
+    return has_failed(report) || verification_has_failed(json_object_get(report, "verification"))
+               ? EXIT_FAILURE
+               : status;
 }

@@ -107,9 +107,11 @@ static const Option options[] = {
     {SECRET("bearer_token_file", SECRET_TOKEN)},
 
     {SECTION(enabled, CHOICE), "auto", .choices = enabled_choices, .universal = true},
+    {SECTION(optional, BOOL), "no", .universal = true},
     {SECTION(interval, DURATION), .min = 10 * MSEC, .max = HOUR, .universal = true},
     {SECTION(events, LIST), .nested = true},
     {"event", SCOPE_SECTION, OPTION_NAMED, .offset = offsetof(SectionConfig, named_events)},
+    {SECTION(metrics, LIST)},
     {SECTION(cpus, LIST), .validate = validate_cpus},
     {SECTION(per, CHOICE), .choices = per_choices},
     {SECTION(cgroups, LIST), .validate = validate_cgroup},

@@ -310,7 +310,8 @@ int config_finish(Config *config, const SectionType *const *types, Error *error)
             return -ENOMEM;
 
     FOREACH(section, config->sections, config->n_sections) {
-        if (!section_has_key(section, "interval"))
+        section->interval_is_fixed = section_has_key(section, "interval");
+        if (!section->interval_is_fixed)
             section->interval = config->interval;
         if (!section_has_key(section, "per"))
             section->per = section_has_targets(section) ? PER_SYSTEM : config->per;

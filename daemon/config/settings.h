@@ -65,9 +65,12 @@ typedef struct SectionConfig {
     Origin written[OPTIONS_MAX]; /* for each row of the option table, where it was last set */
 
     Enabled enabled;
+    bool optional;
     usec_t interval;
+    bool interval_is_fixed; /* else a collector may choose a longer one */
     List events;
     List named_events;
+    List metrics;
     List cpus;
     Per per;
     List cgroups;
@@ -130,7 +133,12 @@ const SectionConfig *config_find_section(const Config *config, const char *name)
 
 /* Whether the section names no event, and so counts its collector's defaults. */
 static inline bool section_uses_defaults(const SectionConfig *section) {
-    return !section->events.written && section->named_events.n == 0;
+    return !section->events.written && section->named_events.n == 0 && !section->metrics.written;
+}
+
+/* Whether it is no failure if the machine lacks one of the section's events. */
+static inline bool section_may_lack(const SectionConfig *section, bool is_default_event) {
+    return section->optional || (is_default_event && section->enabled == ENABLED_AUTO);
 }
 
 static inline bool section_has_targets(const SectionConfig *section) {

@@ -10,15 +10,18 @@ static uint64_t add_saturating(uint64_t a, uint64_t b) {
 }
 
 static bool has_fallen(uint64_t before, uint64_t after) {
-    bool wrapped = after - before < UINT64_C(1) << 62;
-
-    return after < before && !wrapped;
+    return after - before >= UINT64_C(1) << 62;
 }
 
 uint64_t counter_delta(uint64_t before, uint64_t after, OnDecrease rule) {
+    uint32_t step = (uint32_t)(after - before);
+
     if (!has_fallen(before, after))
         return after - before;
-    return rule == DECREASE_RESTARTS ? after : 0;
+    if (rule == DECREASE_WRAPS_32 && (before | after) <= UINT32_MAX && step <= INT32_MAX)
+        return step;
+    bool restarts = rule == DECREASE_RESTARTS || rule == DECREASE_WRAPS_32;
+    return restarts && !has_fallen(0, after) ? after : 0;
 }
 
 /* Counts were lost, so the current interval has no rate. */
@@ -37,9 +40,13 @@ static void rebase(Accumulator *accumulator, const Sample *sample) {
 /* Returns what has happened since the last reading. */
 static Reading advance(Accumulator *accumulator, const Sample *sample) {
     Reading before = accumulator->last, after = sample->reading;
-    bool comparable = accumulator->has_baseline && accumulator->identity == sample->identity;
-    bool fallen = comparable && has_fallen(before.value, after.value);
+    bool wraps = sample->on_decrease == DECREASE_WRAPS_32;
+    bool comparable =
+        accumulator->has_baseline && (wraps || accumulator->identity == sample->identity);
 
+    if (wraps && sample->identity < accumulator->identity)
+        before.value = 0;
+    bool fallen = comparable && has_fallen(before.value, after.value);
     rebase(accumulator, sample);
     if (!comparable || (fallen && sample->on_decrease == DECREASE_REBASES))
         interrupt(accumulator);
@@ -87,7 +94,7 @@ static uint64_t scale(Accumulator *accumulator, Reading delta, const Sample *sam
 }
 
 static void add_time(Series *series, uint64_t nanoseconds) {
-    series->total = add_saturating(series->total, nanoseconds);
+    series_add(series, nanoseconds);
     series_show(series, true);
 }
 
@@ -112,7 +119,8 @@ static void add_to_parts(Accumulator *accumulator, Reading delta, const Sample *
         }
         if (!series)
             continue;
-        series->total = add_saturating(series->total, delta.value) + level - accumulator->level;
+        series_add(series, delta.value);
+        series->total += level - accumulator->level;
         series->enabled += delta.enabled;
         series->running += delta.running;
         series->held_back += held_back - accumulator->held_back;
@@ -138,7 +146,7 @@ static PartState state_after(const Accumulator *accumulator, const Sample *sampl
         return PART_FAILED;
     if (!accumulator->measured)
         return PART_PENDING;
-    return sample->kind == SAMPLE_MISSED ? PART_STALE : PART_MEASURED;
+    return sample->kind >= SAMPLE_MISSED ? PART_STALE : PART_MEASURED;
 }
 
 static void count_part(Series *series, PartState state) {
@@ -164,13 +172,16 @@ void accumulator_add(Accumulator *accumulator, const Sample *sample) {
     const Sample missed = {SAMPLE_MISSED, .failed = sample->failed};
 
     if (sample->kind == SAMPLE_READING && sample->on_decrease == DECREASE_PASSES &&
+        accumulator->has_baseline && !accumulator->gauge &&
         has_fallen(accumulator->last.value, sample->reading.value))
         sample = &missed;
     if (sample->kind == SAMPLE_BASELINE) {
         if (accumulator->state == PART_STALE)
             interrupt(accumulator);
         rebase(accumulator, sample);
-    } else if (sample->kind != SAMPLE_MISSED) {
+    } else if (sample->kind == SAMPLE_GAP)
+        accumulator->has_baseline = false;
+    else if (sample->kind != SAMPLE_MISSED) {
         bool absolute = sample->kind == SAMPLE_READING;
 
         add_to_parts(accumulator, absolute ? advance(accumulator, sample) : sample->reading,

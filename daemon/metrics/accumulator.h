@@ -13,11 +13,14 @@ typedef struct Reading {
     uint64_t running;
 } Reading;
 
-/* What it means when a value falls, other than by wrapping past 2^64. */
+/* What it means when a value falls, other than by wrapping past 2^64. A step of 2^62 or more is
+ * taken for a fall too: no counter is that fast, but one that goes below zero looks so. */
 typedef enum OnDecrease {
     DECREASE_REBASES,  /* nothing is known of the interval, so it adds nothing */
     DECREASE_RESTARTS, /* the counter began again at 0 */
     DECREASE_PASSES,   /* it will be back, so this reading counts as missed */
+    DECREASE_WRAPS_32, /* it has wrapped past 2^32 if that is a step below 2^31; else it restarted
+                        */
 } OnDecrease;
 
 typedef enum SampleKind {
@@ -26,6 +29,7 @@ typedef enum SampleKind {
     SAMPLE_INCREMENT, /* what happened since the last sample; time without running is a wait */
     SAMPLE_UNCOUNTED, /* an increment, after which no missed time is made up for any more */
     SAMPLE_MISSED,    /* the counter could not be read this time */
+    SAMPLE_GAP,       /* likewise, and it may come back with any value */
 } SampleKind;
 
 /* What a source has found out about one counter. */
@@ -34,7 +38,9 @@ typedef struct Sample {
     Reading reading;
     bool failed; /* its series are hidden until a sample comes that has not failed */
     OnDecrease on_decrease;
-    uint64_t identity; /* of the counter; readings of different ones are not compared */
+    /* Of the counter; readings of different ones are not compared. With DECREASE_WRAPS_32 it is
+     * instead a count of the same device that never wraps, and whose fall shows a restart. */
+    uint64_t identity;
     usec_t time_slice; /* if pmud rotates the counter: no wait is estimated from under half of it */
 } Sample;
 

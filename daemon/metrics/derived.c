@@ -124,7 +124,7 @@ static double value_of(Series *series, double seconds) {
     if (!series || !series_is_shown(series))
         return NAN;
     if (series->type != METRIC_COUNTER)
-        return (double)series->total * series->scale;
+        return series_value(series);
     return series->coverage == 0 || !series->timely ? NAN : series->rate * seconds;
 }
 

@@ -53,17 +53,27 @@ bool series_is_shown(Series *series) {
 bool series_has_total(const Series *series) {
     if (series->type == METRIC_HISTOGRAM)
         return series->histogram->counts[series->histogram->bounds.n - 1] > 0;
-    return series->type == METRIC_COUNTER && series->total > 0;
+    return series->type == METRIC_COUNTER && (series->total > 0 || series->wraps > 0);
+}
+
+static long double whole_total(const Series *series) {
+    return (long double)series->wraps * 0x1p64L + (long double)series->total;
+}
+
+double series_value(const Series *series) {
+    return (double)whole_total(series) * series->scale;
 }
 
 void series_set_scale(Series *series, double scale) {
     if (scale == series->scale)
         return;
-    if (series->type == METRIC_COUNTER && series->total > 0) {
+    if (series->type == METRIC_COUNTER && series_has_total(series)) {
         /* Rounded up a little, past any rounding between here and the scrape. */
-        long double total = (long double)series->total * series->scale / scale * (1 + 1e-15L) + 1;
+        long double total = whole_total(series) * series->scale / scale * (1 + 1e-15L) + 1;
 
-        series->total = total >= 0x1p64L ? UINT64_MAX : (uint64_t)total;
+        total = MIN(total, 0x1p95L);
+        series->wraps = (uint32_t)(total / 0x1p64L);
+        series->total = (uint64_t)(total - (long double)series->wraps * 0x1p64L);
     }
     series->scale = scale;
     series_interrupt(series);
@@ -111,9 +121,10 @@ static void read_histogram(const Histogram *histogram, SnapshotValue *ret) {
 static SnapshotValue scaled_value(const Series *series) {
     SnapshotValue value = {
         .rate = series->rate, .coverage = series->coverage, .kind = VALUE_INTEGER};
-    double total = (double)series->total, scale = series->scale;
+    double total = series->wraps == 0 ? (double)series->total : (double)whole_total(series),
+           scale = series->scale;
 
-    if (scale >= 1 && scale < 0x1p53 && scale == (double)(uint64_t)scale &&
+    if (series->wraps == 0 && scale >= 1 && scale < 0x1p53 && scale == (double)(uint64_t)scale &&
         !__builtin_mul_overflow(series->total, (uint64_t)scale, &value.integer))
         return value;
 

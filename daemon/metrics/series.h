@@ -27,13 +27,14 @@ typedef struct Histogram {
 /* Only metrics/ changes these fields. Those that each sample touches come first. */
 typedef struct Series {
     union {
-        uint64_t total; /* in units of `scale` */
+        uint64_t total; /* in units of `scale`; see `wraps` */
         double real;    /* if `is_real` */
         Histogram *histogram;
     };
     uint64_t enabled, running; /* nanoseconds of its parts, in the current interval */
     uint32_t parts[N_PART_STATES];
     uint32_t held_back; /* milliseconds of enabled time whose count is still to be estimated */
+    uint32_t wraps;     /* of the total past 2^64, which energy counts reach within months */
     bool shown;
     bool has_value; /* it was set, or has been shown before */
     bool is_real;
@@ -69,6 +70,14 @@ void series_set(Series *series, uint64_t value);
 void series_set_real(Series *series, double value);
 void series_show(Series *series, bool shown);
 void series_observe(Series *series, double value);
+
+/* For accumulators: adds to a counter. */
+static inline void series_add(Series *series, uint64_t amount) {
+    series->wraps += __builtin_add_overflow(series->total, amount, &series->total);
+}
+
+/* The total times its scale. */
+double series_value(const Series *series);
 
 bool series_is_shown(Series *series);
 

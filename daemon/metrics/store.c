@@ -74,6 +74,7 @@ static int family_set_text(Family *family, char **field, const char *text) {
 static int family_describe(Family *family, const Metric *metric) {
     family->type = metric->type;
     family->buckets = metric->buckets;
+    family->quantity = metric->quantity;
     if (family_set_text(family, &family->help, metric->help) < 0 ||
         family_set_text(family, &family->unit, metric->unit) < 0)
         return -ENOMEM;

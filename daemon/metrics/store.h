@@ -27,6 +27,19 @@ typedef struct Store {
     bool layout_changed;
 } Store;
 
+/* What a metric counts, if it is something that a known load causes a known amount of. */
+typedef enum Quantity {
+    QUANTITY_UNKNOWN,
+    QUANTITY_INSTRUCTIONS,
+    QUANTITY_BRANCHES,
+    QUANTITY_CYCLES,
+    QUANTITY_CPU_TIME,
+    QUANTITY_PAGE_FAULTS,
+    QUANTITY_CACHE_EVENTS, /* accesses or misses, of which any copy of memory causes some */
+    QUANTITY_MEMORY_BYTES,
+    N_QUANTITIES,
+} Quantity;
+
 typedef struct Metric {
     const char *name; /* see metric_name() */
     MetricType type;
@@ -36,6 +49,7 @@ typedef struct Metric {
     const char *event;
     bool transient; /* its series may never return, so their totals are not kept for good */
     Buckets buckets;
+    Quantity quantity;
 } Metric;
 
 /* The series of one source, which end their intervals together. No other owner may use the names of
@@ -66,6 +80,7 @@ struct Family {
     MetricOwner *owner; /* NULL in pmud's metrics about itself, and while it is not served */
     MetricType type;
     Buckets buckets;
+    Quantity quantity;
     char *help, *unit, *event;
     SeriesList served;
     size_t n_served;

@@ -40,7 +40,8 @@ static int acquire_value(Source *source, const PlannedEvent *event, const Target
                      .unit = event->unit,
                      .scale = event->scale,
                      .event = event->title ? event->title : event->name,
-                     .transient = target != NULL};
+                     .transient = target != NULL,
+                     .quantity = event->quantity};
     LabelBuilder labels = {0};
 
     labels_add_all(&labels, target ? target->labels : NULL);
@@ -134,7 +135,7 @@ static int lease_all(Binding *binding, bool must_fit) {
         if (r < 0)
             return r;
         binding->counters[binding->n_counters++] = counter_of(&bound->lease);
-        if (!is_sentinel(event))
+        if (!is_hidden(event))
             event_report_open_like(&bound->report, &event->report);
     }
     return 0;
@@ -171,7 +172,7 @@ static void connect_parts(Binding *binding) {
     BOUND_FOREACH(binding, bound, event, place) {
         Series *const *times = binding->series + event->first_series;
 
-        if (is_sentinel(event))
+        if (is_hidden(event))
             continue;
         if (!bound->part.accumulator || bound->part.series != times[2 + place]) {
             /* What a shared counter has counted so far is not this section's. */
@@ -222,6 +223,13 @@ void binding_read(Binding *binding) {
     FOREACH(counter, is_current ? binding->readers : binding->counters,
             is_current ? binding->n_readers : binding->n_counters)
         counter_read(*counter);
+}
+
+void binding_read_unproven(Binding *binding) {
+    FOREACH(counter, binding->counters, binding->n_counters)
+        if ((*counter)->state == COUNTER_OPEN && (*counter)->accumulator.scaled &&
+            !(*counter)->accumulator.has_run)
+            counter_read(*counter);
 }
 
 void binding_retry(Binding *binding) {
@@ -337,7 +345,7 @@ static bool report(Binding *binding) {
         const Counter *counter = counter_of(&bound->lease);
         bool is_wanted = counter->state == COUNTER_WANTED;
 
-        if (!is_sentinel(event))
+        if (!is_hidden(event))
             report_counter(bound, event);
         will_open |= is_wanted || counter->state == COUNTER_OPENING;
         tried &= counter->state != COUNTER_OPENING &&

@@ -69,6 +69,8 @@ void binding_free(Binding *binding);
 
 void binding_read(Binding *binding);
 
+/* Reads those that are open and have yet to run. */
+void binding_read_unproven(Binding *binding);
 /* Gives the counters that are lost or have failed another try. */
 void binding_retry(Binding *binding);
 

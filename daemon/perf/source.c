@@ -172,7 +172,7 @@ static int prepare(Source *source, Discovery *discovery) {
 
     self->next_plan = TAKE_PTR(discovery->plan);
     FOREACH(event, plan->events, plan->n_events)
-        if (r >= 0 && !is_sentinel(event))
+        if (r >= 0 && !is_hidden(event))
             r = event_report_open(&event->report, source->events, event->name);
     if (r >= 0)
         r = hold_needs(source, plan, discovery->config);
@@ -206,6 +206,14 @@ static void switch_target(PerfSource *self, Target *target) {
     target->data = TAKE_PTR(target->next_data);
 }
 
+/* Only a reading shows that a group never fits, and until then it keeps others from counting. */
+static bool must_look_at_groups(const Source *source, const Plan *plan) {
+    FOREACH(event, plan->events, source->interval > SECOND ? plan->n_events : 0)
+        if (event->group_size > 1 && event->code->traits.sharing == SHARING_MULTIPLEXED)
+            return true;
+    return false;
+}
+
 static void commit(Source *source) {
     PerfSource *self = (PerfSource *)source;
 
@@ -220,8 +228,10 @@ static void commit(Source *source) {
     self->plan = TAKE_PTR(self->next_plan);
     if (self->plan->ops)
         source->poll_interval = self->plan->ops->poll_interval(source->settings);
+    else if (self->plan->n_watches > 0)
+        source->poll_interval = WATCH_INTERVAL;
     else
-        source->poll_interval = self->plan->n_watches > 0 ? WATCH_INTERVAL : 0;
+        source->poll_interval = must_look_at_groups(source, self->plan) ? SECOND : 0;
 }
 
 static void update(Source *source) {
@@ -237,7 +247,7 @@ static void update(Source *source) {
     FOREACH(event, self->plan->events, self->plan->n_events)
         if (event->failure)
             report_event_failure(&event->report, event, event->failure);
-        else if (!is_sentinel(event))
+        else if (!is_hidden(event))
             event_report_set(&event->report, scan_failure ? EVENT_FAILED : EVENT_IDLE,
                              scan_failure);
 }
@@ -271,6 +281,11 @@ static void poll_plan(Source *source) {
 
     if (plan->ops)
         plan->ops->poll(source, self->bindings.budget);
+    else if (must_look_at_groups(source, plan)) {
+        source->services->round++;
+        TAILQ_EACH(binding, &self->bindings.all, link)
+            binding_read_unproven(binding);
+    }
     if (plan->n_watches == 0 || plan->config)
         return;
     plan->source = source;

@@ -10,7 +10,7 @@
 typedef enum EventState {
     EVENT_NONE,   /* nothing to report; an event that has only such reports is not shown */
     EVENT_IDLE,   /* no target matches */
-    EVENT_ABSENT, /* a default event whose hardware this machine lacks: not a failure */
+    EVENT_ABSENT, /* a default or optional event that this machine lacks: not a failure */
     EVENT_PAUSED,
     EVENT_COUNTING,
     EVENT_STARTING,

@@ -49,6 +49,8 @@ static int node_of(const char *sysfs, int cpu) {
 
 int machine_unit_of(const char *sysfs, int cpu, Level level) {
     static const char *const files[] = {
+        [LEVEL_DRAWER] = "topology/drawer_id",
+        [LEVEL_BOOK] = "topology/book_id",
         [LEVEL_SOCKET] = "topology/physical_package_id",
         [LEVEL_DIE] = "topology/die_id",
         [LEVEL_L3] = "cache/index3/id",
@@ -65,6 +67,43 @@ int machine_unit_of(const char *sysfs, int cpu, Level level) {
         return r;
     /* -1 is how firmware says that there is only one. */
     return id > INT_MAX ? -ERANGE : (int)MAX(id, 0);
+}
+
+int machine_first_sibling(const char *sysfs, int cpu, Level level) {
+    char name[64];
+    CpuSet siblings;
+
+    (void)snprintf(name, sizeof(name), "cpu%d/topology/%s_siblings_list", cpu,
+                   level == LEVEL_CORE ? "thread" : "core");
+    int r = read_cpus(sysfs, name, &siblings);
+    return r < 0 ? r : cpuset_is_empty(&siblings) ? -ENODATA : cpuset_next(&siblings, 0);
+}
+
+DEFINE_CLEANUP(FILE, fclose)
+
+/* Line by line, since the kernel takes long to make the whole file on a large machine. */
+int machine_cpuinfo(const char *procfs, const char *key, char **ret) {
+    AUTO_FREE char *path = format_text("%s/cpuinfo", procfs), *line = NULL;
+    CLEANUP(fclosep) FILE *file = path ? fopen(path, "re") : NULL;
+
+    if (!file)
+        return -errno;
+    for (size_t size = 0; getline(&line, &size, file) > 0;) {
+        char *value = line;
+
+        if (streq(trim(strsep(&value, ":")), key) && value)
+            return (*ret = strdup(trim(value))) ? 0 : -ENOMEM;
+    }
+    return -ENODATA;
+}
+
+long long machine_cpuinfo_number(const char *procfs, const char *key) {
+    AUTO_FREE char *text = NULL;
+    uint64_t number;
+
+    if (machine_cpuinfo(procfs, key, &text) < 0 || !text || parse_u64(text, &number) < 0)
+        return -1;
+    return number > LLONG_MAX ? -1 : (long long)number;
 }
 
 static uint64_t hash_machine(int online, int pmus) {

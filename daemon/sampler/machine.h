@@ -14,16 +14,28 @@ int machine_quiet_cpus(const char *sysfs, CpuSet *ret);
 
 /* From the largest unit to the smallest. */
 typedef enum Level {
+    LEVEL_DRAWER,
+    LEVEL_BOOK,
     LEVEL_SOCKET,
     LEVEL_DIE,
     LEVEL_NODE,
     LEVEL_L3,
     LEVEL_CLUSTER,
     LEVEL_CORE,
+    N_LEVELS,
 } Level;
 
 /* The number of the unit that holds an online CPU, or a negative errno. */
 int machine_unit_of(const char *sysfs, int cpu, Level level);
+
+/* The first online CPU of the same socket or core. Unlike a unit's number, it is unique on the
+ * machine. A negative errno if sysfs does not say. */
+int machine_first_sibling(const char *sysfs, int cpu, Level level);
+
+/* The text after the first "KEY :" in PROCFS/cpuinfo, for the caller to free. -ENODATA if none. */
+int machine_cpuinfo(const char *procfs, const char *key, char **ret);
+/* The same as a number, or -1. */
+long long machine_cpuinfo_number(const char *procfs, const char *key);
 
 /* Changes when a CPU or a PMU comes or goes. The loop's thread asks every second, so for that one
  * the files stay open. */

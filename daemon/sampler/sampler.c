@@ -89,7 +89,8 @@ static void check_refreshed(Sampler *sampler, usec_t now) {
                 now < sampler->refresh_deadline)
                 return;
     sampler->refresh_deadline = 0;
-    sampler->on_refreshed();
+    if (sampler->on_refreshed)
+        sampler->on_refreshed();
 }
 
 static void check_released(Sampler *sampler) {

@@ -57,9 +57,6 @@ void section_reconfigure(Section *section, Config *config, const SectionConfig *
     set_phase(section, settings ? PHASE_STEADY : PHASE_REMOVED);
     if (!settings)
         return;
-    SOURCES_FOREACH(source, section)
-        if (source->next_tick != NEVER && settings->interval != section->settings->interval)
-            schedule_ticks(source, settings->interval);
     config_set(&section->config, config);
     section->settings = settings;
     section->tried = false;
@@ -80,6 +77,7 @@ static int add_source(Section *section, const SourceOps *ops, const void *driver
     *source = (Source){.ops = ops,
                        .driver = driver,
                        .services = section->services,
+                       .interval = section->settings->interval,
                        .queue = section->queue,
                        .events = &section->events,
                        .targets = &section->targets,
@@ -115,6 +113,7 @@ int section_new(Services *services, Config *config, const SectionConfig *setting
         return -ENOMEM;
     section->collector = collector;
     section->services = services;
+    section->settings = settings;
     section->name = strdup(settings->name);
     section->queue = work_queue_new();
     event_table_init(&section->events, section->name, &services->store);
@@ -256,13 +255,23 @@ static void take_notes(Section *section, Strings *notes) {
     section->notes = TAKE_STRUCT(*notes);
 }
 
+static usec_t choose_interval(const SectionConfig *settings, usec_t least) {
+    if (settings->peaks.n > 0)
+        least = MIN(least, settings->peak_window);
+    return settings->interval_is_fixed ? settings->interval : MAX(settings->interval, least);
+}
+
 void section_commit(Section *section) {
     if (section->phase != PHASE_PREPARED)
         return;
     bool is_new = section->sources[0]->config != section->config;
     bool has_room = store_room(&section->services->store) >= section->room_for_analysis;
 
+    usec_t interval = choose_interval(section->settings, section->discovery->least_interval);
     SOURCES_FOREACH(source, section) {
+        if (source->next_tick != NEVER && interval != source->interval)
+            schedule_ticks(source, interval);
+        source->interval = interval;
         config_set(&source->config, section->config);
         source->settings = section->settings;
         if (source->ops->commit)
@@ -337,12 +346,12 @@ void section_update(Section *section) {
                                  "some peaks or derived values are missing");
     event_table_update(&section->events);
     update_state(section);
-    if (counts_all_events(section))
+    if (!section->settings->optional && counts_all_events(section))
         analysis_log_missing_inputs(&section->analysis);
 }
 
 bool section_tick(Section *section, usec_t now) {
-    usec_t interval = section->settings->interval;
+    usec_t interval = section->sources[0]->interval;
     bool starts = section->sources[0]->next_tick == NEVER && section_is_settled(section);
     bool ticked = false;
 

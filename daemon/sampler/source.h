@@ -44,7 +44,8 @@ typedef struct Discovery {
     /* The sources fill these in. */
     Strings notes; /* for the operator: what was left out on purpose */
     void *plan;
-    TargetScan scan; /* only its `kinds`; the scan follows when they are done */
+    usec_t least_interval; /* for hardware that is dear to read; a written interval overrules it */
+    TargetScan scan;       /* only its `kinds`; the scan follows when they are done */
 
     /* The section's. */
     Job job;
@@ -71,6 +72,7 @@ typedef struct Source {
     Services *services;
     Config *config; /* in force; NULL before the first commit */
     const SectionConfig *settings;
+    usec_t interval;
     WorkQueue *queue;
     EventTable *events;
     TargetSet *targets;

@@ -33,7 +33,7 @@ static json_t *describe_section(const Section *section) {
                               "lack of room; see pmud_series_evicted_total"));
     return json_pack("{ss ss ss sf so so}", "section", section->name, "collector",
                      section->collector->type.name, "state", section_state_names[section->state],
-                     "interval_seconds", (double)section->settings->interval / SECOND, "notes",
+                     "interval_seconds", (double)section->sources[0]->interval / SECOND, "notes",
                      notes, "events", events);
 }
 

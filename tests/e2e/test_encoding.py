@@ -59,10 +59,12 @@ def attempts_of_pmud(sysfs, section, event, tmp_path):
 
 def first_attempts(attempts, flags):
     """Both programs try variations after a refusal, so only each PMU's first try is compared."""
-    first = {}
+    first, generic = {}, set()
     for fields, cpu in attempts:
         codes = [fields.get(name, 0) for name in ("type", "config", "config1", "config2")]
-        if codes[:2] != [1, 9]:  # the dummy
+        is_retry = codes[0] == 0 and cpu in generic
+        generic |= {cpu} if codes[0] == 0 else set()
+        if codes[:2] != [1, 9] and not is_retry:  # 1, 9 is the dummy
             first.setdefault((codes[0], codes[1] >> 32),
                              (cpu, codes, [flag for flag in flags if fields.get(flag)]))
     return first

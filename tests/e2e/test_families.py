@@ -6,6 +6,7 @@ import pytest
 
 from harness import wait_for
 from harness.daemon import CPUS, config_text, load, run_pmud
+from harness.gpu_metrics import gpu_metrics
 from harness.sysfs import PAGE_FAULTS
 
 READ, WRITTEN = (f"pmud_amdgpu_xgmi_{way}_bytes_total" for way in ("read", "write"))
@@ -47,9 +48,49 @@ def test_gpu_metrics_give_bytes_for_each_filled_link(start, sysfs, revision):
     assert pmud.metrics().labels("pmud_amdgpu_info") == [{"pci": "0000:1b:00.0", "card": "card3"}]
 
 
+@pytest.mark.parametrize("revision", [6, 7, 8, 9])
+def test_each_field_of_a_table_has_its_series(start, sysfs, revision):
+    series = {"ticks": ("ticks", 1), "prochot": ("prochot", 1), "ppt": ("power", 1),
+              "socket_thm": ("socket_temperature", 1), "vr_thm": ("regulator_temperature", 1),
+              "hbm_thm": ("memory_temperature", 1), "gfx_activity": ("gfx", 100),
+              "mem_activity": ("memory", 100), "recovery": ("recovery", 1),
+              "replay": ("replay", 1), "rollover": ("replay_rollover", 1),
+              "nak_sent": ("nak_sent", 1), "nak_rcvd": ("nak_received", 1),
+              "energy": ("energy_joules", 2**16)}
+
+    def write(start, energy):
+        values = {field: (start + i * size) % 2**32
+                  for i, (field, (_, size)) in enumerate(series.items(), 1)}
+        sysfs.write(f"{gpu}/gpu_metrics", gpu_metrics(revision, **values | {"energy": energy}))
+        return {s.labels.get("cause") or s.labels.get("block") or s.labels.get("kind")
+                or s.name[12:-6]: s.value
+                for s in pmud.metrics().samples if s.name.startswith("pmud_amdgpu_")
+                and s.name.endswith("_total")}
+
+    first = dict.fromkeys(series, 2**32 - 1000) | {"energy": 2**40}
+    gpu = sysfs.add_gpu(0, "0000:1b:00.0", gpu_metrics(revision, **first))
+    pmud = start(f"sysfs = {sysfs.root}\n[amdgpu]\ninterval = 1h")
+    wrapped = {name: i + 1000 / size for i, (name, size) in enumerate(series.values(), 1)}
+    assert write(0, 2**40 + 2**16) == wrapped | {"energy_joules": 1}
+
+    # After a reset the energy has fallen, so a smaller count has not wrapped.
+    write(2**31 - 10**6, 2**41)
+    high = write(2**32 - 10**6, 2**42)
+    assert write(0, 2**16) == pytest.approx(
+        {name: high[name] + i for i, (name, _) in enumerate(series.values(), 1)}
+        | {"energy_joules": high["energy_joules"] + 1}, abs=1e-6)
+
+
+def test_an_mi100_has_no_energy_if_its_count_could_wrap_unseen(start, sysfs):
+    sysfs.add_gpu(0, "0000:1b:00.0", gpu_metrics(3, energy=5), model=0x738c)
+    pmud = start(f"sysfs = {sysfs.root}\n[amdgpu]\nevents = energy\ninterval = 5min")
+    assert "interval = 1min" in pmud.events("amdgpu")["energy"]["remedy"]
+    assert not pmud.metrics().select("pmud_amdgpu_energy_joules_total")
+
+
 @pytest.mark.parametrize("data, reason", [
     (table(3, [1], [1]), "unsupported"), (table(10, [1], [1]), "unsupported"),
-    (table(5, [], []), "unsupported"), (table(5, [1], [1])[:300], "io"),
+    (gpu_metrics(5), "unsupported"), (table(5, [1], [1])[:300], "io"),
     (table(9, [1], [1])[:-1], "io"), (b"", "io")], ids=range(6))
 def test_a_table_that_is_not_understood_gives_no_series(start, sysfs, data, reason):
     sysfs.add_gpu(0, "0000:1b:00.0", data)
@@ -130,6 +171,7 @@ def test_the_families_are_silent_without_their_hardware(start, sysfs):
     ("[amdgpu]\nevents = amdgpu_0/xgmi_link0_data_outbound/u", "cannot tell user"),
     ("[amdgpu]\nrotate = no", "cannot be off"),
     ("[perf]\nevents = amdgpu_df_0/cake0_pcsout_txdata/", "belongs in [amdgpu]"),
+    ("[perf]\nmetrics = memroy", "did you mean 'memory'"),
     ("[perf]\nevents = nest_mcs01_imc/PM_X/", "belongs in [ppc_imc]"),
     ("[ppc_imc]\nprocesses = a\ndomains = core, thread", "one mode at a time"),
     ("[ppc_imc]\nevents = CPM_INST\n[ppc_imc:b]\nprocesses = a", "one mode at a time"),

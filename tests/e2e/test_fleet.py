@@ -58,7 +58,10 @@ def test_twenty_pmuds_under_one_prometheus(cgroups, start, spawn, sysfs, tmp_pat
         wait_for_query(query.replace("$instance", ".+").replace("$__rate_interval", "1m"))
     named = set(re.findall(r"(?<![:\w])(?:pmud|process)_\w+",
                            " ".join(QUERIES + [rule["expr"] for rule in RULES])))
-    assert named and named <= {sample.name for sample in fleet[-1].metrics().samples}
+    # The simulated z16 has the rest; see tests/sim/catalogue.
+    of_z16 = re.compile(r"pmud_(cpumcf_(l1|[di]+cw_)|perf_pai_)")
+    assert named and {name for name in named if not of_z16.match(name)} <= {
+        sample.name for sample in fleet[-1].metrics().samples}
 
     down = 'ALERTS{alertname="PmudDown", alertstate="firing"}'
     assert prometheus.rows(down) == []

@@ -34,6 +34,20 @@ def test_doctor_says_what_works(tmp_path):
         ("counting", None), ("failed", "not_found")]
 
 
+def test_verify_compares_counts_with_known_loads(tmp_path):
+    body = ("[soft]\nevents = cpu-clock, page-faults, cs\nper = system\n"
+            "[soft:init]\nevents = page-faults\ncgroups = /")
+    result = doctor(tmp_path, body, "--verify", "--json")
+    counters = {counter["metric"]: counter
+                for counter in json.loads(result.stdout)["verification"]["counters"]}
+    assert result.returncode == 0
+    assert [counter["verdict"] for counter in counters.values()] == [
+        "plausible", "plausible", "unchecked", "unchecked"]
+    assert counters["pmud_soft_page_faults_total"]["counted"] >= 51200
+    text = words(doctor(tmp_path, body, "--verify").stdout)
+    assert os.uname().release in text and text.endswith("No count is implausible.")
+
+
 @pytest.mark.parametrize("prefix, body, cause, remedy", [
     (["setpriv", "--bounding-set=-all"], "[soft]", "CAP_(PERFMON|SYS_ADMIN)", "run pmud as root"),
     (["unshare", "--user", "--map-root-user"], "[soft]", "user namespace", "PrivateUsers="),

@@ -33,17 +33,22 @@ def test_amd_counters_that_come_and_go(start, sysfs):
     assert show(110, 1005) == ({"8": 15}, {"8": 5})
     for word in ("Unavailable", "Error", "Unassigned"):
         assert show(110, word) == ({"8": 15}, {})
-    # The child's return is no traffic of the parent's; its own count catches up.
-    assert show(110, 1007) == ({"8": 15}, {"8": 7})
+    event = pmud.events("resctrl")["mbm_total_bytes"]
+    assert event["state"] == "failed" and "mbm_L3_assignments" in event["remedy"]
+
+    # The child's return is no traffic of the parent's, nor its own: older kernels jump then.
+    assert show(110, 2**44) == ({"8": 15}, {"8": 5})
+    assert show(110, 2**44 + 2) == ({"8": 17}, {"8": 7})
+    assert not pmud.metrics().select("pmud_event_failed")
     # A count that falls is no restart from 0.
-    assert show(110, 3) == ({"8": 15}, {"8": 7})
-    assert show(111, 5) == ({"8": 18}, {"8": 9})
+    assert show(110, 3) == ({"8": 17}, {"8": 7})
+    assert show(111, 5) == ({"8": 20}, {"8": 9})
     # Read while the child had no value, the parent is low, and would jump afterwards.
     assert show(-2, 5) == ({}, {"8": 9})
-    assert show(112, 5) == ({"8": 19}, {"8": 9})
+    assert show(112, 5) == ({"8": 21}, {"8": 9})
     # A new group may bring an old count along.
     put(sysfs, "mon_groups/b", "mon_L3_08", mbm_total_bytes=7000)
-    assert show(7112, 5) == ({"8": 19}, {"8": 9})
+    assert show(7112, 5) == ({"8": 21}, {"8": 9})
 
 
 def test_sub_numa_directories_are_not_added_twice(start, sysfs):

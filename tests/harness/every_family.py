@@ -1,8 +1,7 @@
 """A stand-in machine with the hardware of every collector. Its PMUs count the real CPU clock."""
-import struct
-
 from . import wait_for
 from .daemon import CPUS
+from .gpu_metrics import gpu_metrics
 
 CLOCK = "event=0"
 HARDWARE = ("cycles", "instructions", "cache-references", "cache-misses", "branches",
@@ -26,13 +25,20 @@ def add_perf_families(sysfs):
                   formats={"event": "config1:0-7", "rdwrmask": "config1:8-9"})
     sysfs.add_pmu("nest_mcs01_imc", cpumask=CPUS[0], events=clocks(
         "PM_MCS01_128B_RD_DISP_PORT01", "PM_MCS01_128B_WR_DISP_PORT01"))
+    sysfs.add_pmu("hv_gpci", formats={"event": "config:0-7", "sibling_part_id": "config1:0-31"},
+                  events=clocks(*(
+                      f"entitled_capped_uncapped_donated_idle_timebase_by_partition_{field}"
+                      for field in ("entitled_cycles", "consumed_capped_cycles", "cycles_donated",
+                                    "consumed_uncapped_cycles", "purr_idle_cycles"))))
+    sysfs.write("proc/cpuinfo", "timebase : 512000000")
     sysfs.add_pmu("cpum_cf", events={"CPU_CYCLES": CLOCK, "INSTRUCTIONS": "event=1"})
     sysfs.write("proc/service_levels", "CPU-MF: Counter facility: version=3.6 authorization=002f")
     sysfs.write("proc/interrupts", "  CPU0\nCMC:  0  [EXT] CPU-Measurement: Counter")
 
 
 def add_gpu(sysfs):
-    sysfs.add_gpu(0, "0000:1b:00.0", struct.pack("HBB", 360, 1, 5) + bytes(356))
+    sysfs.add_gpu(0, "0000:1b:00.0", gpu_metrics(
+        6, read=[0] * 8, written=[0] * 8, energy=1, ticks=0, ppt=0, gfx_activity=0, replay=0))
     sysfs.add_pmu("amdgpu_df_0", events={f"cake0_{name}": f"event={config}" for name, config in (
         ("pcsout_txmeta", 0), ("ftiinstat_reqalloc", 1), ("ftiinstat_rspalloc", 2),
         ("pcsout_txdata", 3))})
@@ -64,10 +70,12 @@ def configuration(sysfs, cgroup):
         {on_pmu(*HARDWARE[2:4])}
         [cpu:branches]
         {on_pmu(*HARDWARE[4:])}
+        [perf]
+        interval = 1s
         [cpumcf]
         events = CPU_CYCLES, INSTRUCTIONS
         [amdgpu]
-        events = xgmi-*, cake*
+        events = xgmi-*, cake*, energy, *ticks, pcie-errors
         [soft:broken]
         events = no:such_event
         [resctrl:idle]

@@ -30,8 +30,10 @@ class Sysfs:
     def set_online(self, cpus):
         self.write("devices/system/cpu/online", ",".join(map(str, cpus)))
 
-    def place_cpu(self, cpu, socket, core, die=0, node=None):
-        for name, value in (("physical_package_id", socket), ("core_id", core), ("die_id", die)):
+    def place_cpu(self, cpu, socket, core, die=0, node=None, threads=None, **more):
+        files = {"physical_package_id": socket, "core_id": core, "die_id": die,
+                 "thread_siblings_list": ",".join(map(str, threads or [cpu])), **more}
+        for name, value in files.items():
             self.write(f"devices/system/cpu/cpu{cpu}/topology/{name}", value)
         if node is not None:
             (self.root / f"devices/system/cpu/cpu{cpu}/node{node}").mkdir()
@@ -48,10 +50,11 @@ class Sysfs:
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(f"../../../devices/{name}")
 
-    def add_gpu(self, card, pci, metrics):
+    def add_gpu(self, card, pci, metrics, model=0x74a1):
         """Returns the path of its device."""
         device = f"devices/pci0000:00/{pci}"
         self.write(f"{device}/gpu_metrics", metrics)
+        self.write(f"{device}/device", f"{model:#06x}")
         (self.root / f"class/drm/card{card}").mkdir(parents=True)
         (self.root / f"class/drm/card{card}/device").symlink_to(f"../../../{device}")
         return device

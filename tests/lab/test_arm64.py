@@ -133,7 +133,15 @@ def test_what_the_pmu_cannot_do_is_explained(guest):
     assert events["cache-misses"]["reason"] == "unsupported"
     assert "too many events for the counters" in events["a0"]["cause"]
     wait_for(lambda: guest.events("cpu")["b0"]["reason"] == "never_ran")
-    assert guest.counter_descriptors() == 8 and guest.api("counters")["counters"] == []
+    wait_for(lambda: guest.counter_descriptors() == 0)
+    assert guest.api("counters")["counters"] == []
+
+
+def test_verify_finds_the_counts_plausible(guest):
+    guest.configure("[cpu]\n[soft]\nevents = page-faults")
+    counters = json.loads(guest.run("pmud doctor --verify --json"))["verification"]["counters"]
+    assert [counter["verdict"] for counter in counters] == ["plausible"] * 3
+    assert counters[1]["counted"] == pytest.approx(4e9, rel=0.02)
 
 
 def test_the_web_process_serves_under_seccomp(guest):

@@ -11,6 +11,7 @@ from harness.powernv import add_counters
 
 ADD = "/sys/module/imc_firmware/parameters/add"
 READ, INSTRUCTIONS = "pmud_ppc_imc_memory_read_bytes_total", "pmud_ppc_imc_cpm_inst_total"
+USER_INSTRUCTIONS = "pmud_ppc_imc_cpm_cs_inst_user_total"
 CORE, THREAD = "[ppc_imc]\ndomains = nest, core\n", "[ppc_imc]\nprocesses = job\n"
 
 
@@ -21,7 +22,7 @@ def machine(image_root):
     with add_counters(Guest(PPC64EL, image, "-smp 4,sockets=2,cores=2"), image.parent) as guest:
         guest.write("/run/job", f"""\
             #!/bin/sh
-            while read amount; do echo 0 -1 32 $amount >{ADD}; echo done; done""")
+            while read amount; do echo 0 -1 {0x1020} $amount >{ADD}; echo done; done""")
         guest.run(f"""
             insmod /lab/imc_firmware.ko thread_memory=0x{address}
             chmod +x /run/job; mkfifo /run/in /run/out; /run/job <>/run/in 1<>/run/out &""")
@@ -57,14 +58,14 @@ def test_memory_traffic_of_each_chip_needs_no_configuration(guest):
 
 
 def test_each_core_counts_exactly(guest):
-    guest.start_pmud(CORE + "[ppc_imc:named]\nevents = CPM_INST_FROM_L3.1\nper = socket")
+    guest.start_pmud(CORE + "[ppc_imc:named]\nevents = CPM_NON_IDLE_INST\nper = socket")
     for cpu in range(4):
         add(guest, "core_imc", cpu, 0x20, cpu + 1)
-        add(guest, "core_imc", cpu, 0x40, 1)
+        add(guest, "core_imc", cpu, 0x28, 1)
     cores = by(guest, INSTRUCTIONS, "pmu", "chip", "core")
     assert [(key[:2], value) for key, value in cores.items()] == [
         (("core_imc", str(cpu // 2)), (cpu + 1) * 512) for cpu in range(4)]
-    assert by(guest, "pmud_ppc_imc_named_cpm_inst_from_l3_1_total", "chip") == {
+    assert by(guest, "pmud_ppc_imc_named_cpm_non_idle_inst_total", "chip") == {
         ("0",): 1024, ("1",): 1024}
     assert [(r["state"], sorted(r["users"])) for r in guest.resources("mode")] == [
         ("core", ["ppc_imc", "ppc_imc:named"])]
@@ -75,7 +76,7 @@ def test_a_reload_moves_between_core_and_thread_mode(guest):
     for turn in (1, 2):
         guest.reload_pmud(THREAD + "domains = nest, thread")
         add_in_job(guest, 5)
-        assert by(guest, INSTRUCTIONS, "process") == {("job",): turn * 5 * 512}
+        assert by(guest, USER_INSTRUCTIONS, "process") == {("job",): turn * 5 * 512}
         assert len(by(guest, READ, "chip")) == 2
         guest.reload_pmud(CORE)
         add(guest, "core_imc", 1, 0x20, 3)
@@ -89,14 +90,14 @@ def test_a_mode_that_another_program_holds_is_named_and_retried(guest):
     other = guest.run("pmud --config /run/other.conf --listen :1 2>/run/other & echo $!")
     wait_for(lambda: "Ready." in guest.run("cat /run/other"))
     guest.start_pmud(THREAD)
-    event = guest.events("ppc_imc")["CPM_INST"]
+    event = guest.events("ppc_imc")["CPM_CS_INST_USER"]
     assert (event["reason"], event["errno"]) == ("busy", "EBUSY")
-    assert "another program" in event["cause"] and not guest.metrics().select(INSTRUCTIONS)
+    assert "another program" in event["cause"] and not guest.metrics().select(USER_INSTRUCTIONS)
 
     guest.run(f"kill {other}")
-    wait_for(lambda: guest.metrics().select(INSTRUCTIONS))
+    wait_for(lambda: guest.metrics().select(USER_INSTRUCTIONS))
     add_in_job(guest, 2)
-    assert guest.metrics().total(INSTRUCTIONS) == 1024
+    assert guest.metrics().total(USER_INSTRUCTIONS) == 1024
 
 
 def test_a_pause_frees_the_mode(guest):

@@ -138,6 +138,24 @@ def test_a_workload_includes_its_descendants_exactly(guest):
     guest.run(f"kill {far}")
 
 
+def test_a_child_that_is_unavailable_adds_nothing_and_comes_back_without_a_jump(guest):
+    top, = spawn(guest, "/w")
+    child, = spawn(guest, "/w/a")
+    start(guest, MANAGED)
+    wait_until_measured(guest, 2)
+    guest.run(f"echo {child} >{PARAMETERS}/unavailable_pid")
+    try:
+        guest.metrics()
+        tell(guest, [top], "traffic", 1)
+        tell(guest, [child], "traffic", 1000)
+        assert values(guest.metrics()) == {"/w": 1}
+    finally:
+        guest.run(f"echo 0 >{PARAMETERS}/unavailable_pid")
+    assert values(guest.metrics()) == {"/w": 1, "/w/a": 0}
+    tell(guest, [child], "traffic", 10)
+    assert values(guest.metrics()) == {"/w": 11, "/w/a": 10}
+
+
 def test_ancestors_stay_right_while_children_borrow(guest):
     pids = dict(zip(FORTY, spawn(guest, *FORTY)))
     start(guest, MANAGED + "reserve_rmids = 1")

@@ -15,7 +15,9 @@ from harness.sysfs import Sysfs
 from .workloads import ANY, MACHINE, TASK, Cgroup, Load, Process
 
 CALLS = ["open", "read", "ioctl", "close", "value", "file"]  # Call in kernel/calls.h
-HARDWARE, SOFTWARE, TRACEPOINT, RAW = 0, 1, 2, 4
+SETTINGS = ["absent_cpus", "extended_type", "slots", "authority", "outage", "resets"]  # Setting
+CONFIG1_FACTOR = 0x9e3779b97f4a7c15
+HARDWARE, SOFTWARE, TRACEPOINT, CACHE, RAW = range(5)
 GENERIC_EVENTS = {
     HARDWARE: ["cycles", "instructions", "cache-references", "cache-misses", "branches",
                "branch-misses", "bus-cycles"],
@@ -63,41 +65,46 @@ class Machine:
     Methods that take **which pick events by event=NAME, cpu=NUMBER and target=WORKLOAD.
     """
 
-    def __init__(self, root, cpus=2, sockets=1, counters=4, nmi_watchdog=False):
+    def __init__(self, root, cpus=2, sockets=1, threads=1, counters=4, nmi_watchdog=False,
+                 command=()):
         self.root, self.procfs, self.sysfs = root, root / "proc", Sysfs(root / "sys")
         self.codes = {name: (type, config) for type, names in GENERIC_EVENTS.items()
                       for config, name in enumerate(names)}
+        self.codes |= {"L1-dcache-loads": (CACHE, 0), "L1-dcache-load-misses": (CACHE, 1 << 16)}
+        self.cpus, self.sockets, self.types = cpus, sockets, {}
         self.cgroups, self.rules, self.uncore_pmus, self.watchdogs = {}, [], [], {}
         self.pids = itertools.count(5_000_000)  # higher than any real one
-        self.online, self.nmi_watchdog, self.started = set(range(cpus)), nmi_watchdog, False
-        self._spawn()
+        self.online, self.nmi_watchdog, self.started = set(range(cpus)), False, False
+        self._spawn(command)
         self.tell("target", MACHINE, 0)
         self.tell("target", TASK, 0)  # pmud itself
 
         for cpu in range(cpus):
             self.tell("cpu", cpu * sockets // cpus)
-            self.sysfs.place_cpu(cpu, socket=cpu * sockets // cpus, core=cpu)
+            first = cpu - cpu % threads
+            self.sysfs.place_cpu(cpu, socket=cpu * sockets // cpus, core=cpu // threads,
+                                 threads=range(first, first + threads))
         self.sysfs.set_online(range(cpus))
         self.add_pmu("software", SOFTWARE, "software")
         self.add_pmu("tracepoint", TRACEPOINT, "tracepoint")
         if counters:
             self.add_pmu("cpu", RAW, "core", counters)
-        if nmi_watchdog:
-            self.watchdogs = {cpu: self.open("cycles", cpu, pinned=True) for cpu in range(cpus)}
 
         (root / "removed").mkdir()
         (self.cgroup("/").directory / "cgroup.controllers").touch()
         (self.procfs / "sys/kernel").mkdir(parents=True)
-        (self.procfs / "sys/kernel/nmi_watchdog").write_text(f"{nmi_watchdog:d}\n")
+        (self.procfs / "sys/kernel/nmi_watchdog").write_text("0\n")
+        if nmi_watchdog:
+            self.start_watchdog()
         (self.procfs / "self").symlink_to(str(self.pmud.pid))
 
-    def _spawn(self):
+    def _spawn(self, command):
         (self.root / "clock").write_bytes(struct.pack("Q", START))
         ours, theirs = socket.socketpair()
         with ours, theirs:
             ours.settimeout(TIMEOUT)
             self.channel = ours.makefile("rw")
-            self.pmud = SimulatedDaemon(self, pass_fds=[theirs.fileno()], env={
+            self.pmud = SimulatedDaemon(self, arguments=command, pass_fds=[theirs.fileno()], env={
                 **os.environ, "LD_PRELOAD": str(library()), "SIM_CLOCK": str(self.root / "clock"),
                 "SIM_SOCKET": str(theirs.fileno()),
                 "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
@@ -124,6 +131,14 @@ class Machine:
         self.run(0)
         return self.pmud
 
+    def run_command(self, body):
+        """For a machine that was made with a subcommand. Returns its exit status and output."""
+        self.pmud.write(body)
+        self.tell("boot")
+        status = self.run_until_exit(600)
+        self.pmud.process.returncode = 0  # it has been looked at
+        return status, self.pmud.log
+
     def run(self, seconds):
         """What is due at the very end is done too."""
         self.tell("run", nanoseconds(seconds))
@@ -148,18 +163,43 @@ class Machine:
 
     # Hardware
 
-    def add_pmu(self, name, type, driver, counters=0, events=None, **files):
-        """`driver` is a row of kernel/drivers.c. `events` maps names to configs; a test then calls
-        them PMU/NAME/."""
-        events = events or {}
+    def add_pmu(self, name, type, driver, counters=0, events=None, formats=None, **files):
+        """`driver` is a row of kernel/drivers.c. `events` maps the files of events/ to their texts,
+        or to configs; a test then calls them PMU/NAME/. A type of None takes the next free one."""
+        type = self.types[name] = max(5, *self.types.values()) + 1 if type is None else type
+        events = {event: f"event={text:#x}" if isinstance(text, int) else text
+                  for event, text in (events or {}).items()}
         self.tell("pmu", type, driver, counters)
-        self.codes |= {f"{name}/{event}/": (type, config) for event, config in events.items()}
-        self.sysfs.add_pmu(name, type, **files,
-                           events={event: f"event={config:#x}" for event, config in events.items()})
+        self.sysfs.add_pmu(name, type, formats, events, **files)
+        for event, text in events.items():
+            if "=" in text and "?" not in text:
+                self.codes[f"{name}/{event}/"] = self.codes[self.event(name, text)]
+
+    def event(self, pmu, terms):
+        """Returns the name by which a test can call the event with these terms."""
+        words = {"config": 0, "config1": 0}
+        for term, value in (term.split("=") for term in terms.split(",")):
+            word, ranges = (self.sysfs.root / f"devices/{pmu}/format/{term}").read_text().split(":")
+            ends = [[int(end) for end in part.split("-")] for part in ranges.split(",")]
+            bits = [bit for part in ends for bit in range(part[0], part[-1] + 1)]
+            words[word] |= sum((int(value, 0) >> i & 1) << bit for i, bit in enumerate(bits))
+        name = f"{pmu}/{terms}/"
+        self.codes[name] = (self.types[pmu],
+                            (words["config"] + words["config1"] * CONFIG1_FACTOR) % 2**64)
+        return name
+
+    def set_pmu(self, name, **settings):
+        for setting, value in settings.items():
+            self.tell("set", self.types[name], SETTINGS.index(setting), int(value))
 
     def add_uncore_pmu(self, name, type, counters, events, driver="uncore", **files):
         self.add_pmu(name, type, driver, counters, events, cpumask=self._cpumask(), **files)
         self.uncore_pmus.append(name)
+
+    def start_watchdog(self):
+        self.nmi_watchdog = True
+        self.watchdogs = {cpu: self.open("cycles", cpu, pinned=True) for cpu in range(self.cpus)}
+        (self.procfs / "sys/kernel/nmi_watchdog").write_text("1\n")
 
     def _cpumask(self):
         return ",".join(map(str, self.tell("keepers")))

@@ -32,6 +32,10 @@ static uint64_t of_any_size(void) {
     return random_u64() >> random_below(64);
 }
 
+static __uint128_t whole(const Series *series) {
+    return (__uint128_t)series->wraps << 64 | series->total;
+}
+
 TEST(totals_never_decrease_whatever_is_read) {
     for (int run = 0; run < RUNS; run++) {
         Counted counted;
@@ -40,16 +44,17 @@ TEST(totals_never_decrease_whatever_is_read) {
         for (int i = 0; i < 200; i++) {
             Counted before = counted;
 
-            accumulator_add(&counted.accumulator,
-                            &(Sample){.kind = (SampleKind)random_below(SAMPLE_MISSED + 1),
-                                      .reading = {of_any_size(), of_any_size(), of_any_size()},
-                                      .failed = random_below(10) == 0,
-                                      .on_decrease = (OnDecrease)random_below(DECREASE_PASSES + 1),
-                                      .identity = random_below(10) == 0});
-            assert_true(counted.value.total >= before.value.total);
-            assert_true(counted.enabled.total >= before.enabled.total);
-            assert_true(counted.running.total >= before.running.total);
-            assert_true(counted.running.total <= counted.enabled.total);
+            accumulator_add(
+                &counted.accumulator,
+                &(Sample){.kind = (SampleKind)random_below(SAMPLE_GAP + 1),
+                          .reading = {of_any_size(), of_any_size(), of_any_size()},
+                          .failed = random_below(10) == 0,
+                          .on_decrease = (OnDecrease)random_below(DECREASE_WRAPS_32 + 1),
+                          .identity = random_below(10) == 0});
+            assert_true(whole(&counted.value) >= whole(&before.value));
+            assert_true(whole(&counted.enabled) >= whole(&before.enabled));
+            assert_true(whole(&counted.running) >= whole(&before.running));
+            assert_true(whole(&counted.running) <= whole(&counted.enabled));
         }
     }
 }
@@ -90,6 +95,77 @@ TEST(a_fall_is_never_taken_for_a_wrap) {
         uint64_t before = 1 + random_below(UINT64_C(1) << 60), after = random_below(before);
         assert_int_equal(counter_delta(before, after, DECREASE_REBASES), 0);
         assert_int_equal(counter_delta(before, after, DECREASE_RESTARTS), after);
+    }
+}
+
+TEST(a_count_below_zero_is_no_count) {
+    for (int run = 0; run < RUNS; run++) {
+        uint64_t before = random_below(UINT64_C(1) << 60),
+                 after = -(1 + random_below(UINT64_C(1) << 60));
+
+        for (OnDecrease rule = 0; rule <= DECREASE_WRAPS_32; rule++)
+            assert_int_equal(counter_delta(before, after, rule), 0);
+    }
+}
+
+/* Each hour has one reading, of a package that draws up to 700 W in counts of 2^-32 J. */
+TEST(ten_years_of_energy_are_exact_through_dips_wraps_gaps_and_restarts) {
+    __uint128_t expected = 0;
+    uint64_t count = 0, unread = 0;
+    bool has_baseline = true;
+    Counted counted;
+
+    start(&counted, false);
+    series_set_scale(&counted.value, 0x1p-32);
+    for (int hour = 0; hour < 10 * 8766; hour++) {
+        uint64_t used = random_below(UINT64_C(700) * 3600 << 32), fate = random_below(10000);
+        Sample sample = {.on_decrease = DECREASE_PASSES};
+        double before = series_value(&counted.value);
+
+        count += used;
+        unread += used;
+        sample.reading.value = count;
+        if (fate < 100 && has_baseline)
+            sample.reading.value -= unread + 1 + random_below(UINT64_C(1) << 62);
+        else if (fate < 200)
+            sample.kind = SAMPLE_MISSED;
+        else if (fate < 210) {
+            sample.kind = SAMPLE_GAP;
+            count = random_u64();
+            has_baseline = false;
+        } else if (fate == 210) {
+            sample = (Sample){SAMPLE_BASELINE};
+            count = unread = 0;
+            has_baseline = true;
+        } else {
+            expected += has_baseline ? unread : 0;
+            unread = 0;
+            has_baseline = true;
+        }
+        accumulator_add(&counted.accumulator, &sample);
+        assert_true(whole(&counted.value) == expected);
+        assert_true(series_value(&counted.value) >= before);
+    }
+    assert_in_range(counted.value.wraps, 24, 26);
+    assert_in_range(series_value(&counted.value) / (10 * 8766 * 3600), 345, 355);
+}
+
+TEST(a_count_of_32_bits_is_followed_through_wraps_and_restarts) {
+    uint64_t expected = 0, since_restart = 0, energy = 1;
+    Counted counted;
+
+    start(&counted, false);
+    for (int i = 0; i < 100 * RUNS; i++) {
+        uint64_t step = random_below(UINT64_C(1) << 31);
+
+        if (energy > 2 && random_below(50) == 0)
+            since_restart = energy = 0;
+        since_restart += step;
+        expected += step;
+        accumulator_add(&counted.accumulator, &(Sample){.reading.value = (uint32_t)since_restart,
+                                                        .on_decrease = DECREASE_WRAPS_32,
+                                                        .identity = ++energy});
+        assert_int_equal(counted.value.total, expected);
     }
 }
 
@@ -135,11 +211,11 @@ TEST(a_change_of_scale_never_lowers_a_value) {
     for (int run = 0; run < 10 * RUNS; run++) {
         double from = (double)(1 + random_below(100000)) / 977,
                to = (double)(1 + random_below(100000)) / 977;
-        uint64_t total = of_any_size() >> 20;
+        uint64_t total = of_any_size();
         Series series = {.total = total, .scale = from};
 
         series_set_scale(&series, to);
-        assert_true((double)series.total * to >= (double)total * from);
+        assert_true(series_value(&series) >= (double)total * from);
     }
 }
 

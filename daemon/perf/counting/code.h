@@ -21,8 +21,9 @@ typedef struct EventTraits {
     bool avoid_guests; /* set exclude_guest too, if the PMU takes it */
     bool no_pmu;       /* sysfs shows no PMU that could count it, which explains a failure */
     bool gauge;
+    bool adds_level; /* of a gauge: each read adds the level to the count */
     Sharing sharing;
-    OnDecrease on_decrease;
+    bool restarts;      /* a fall of its count is a new start from 0, and no fault */
     bool never_inherit; /* the kernel would check the target's own rights in each of its forks */
     bool exclusive;     /* it needs what a counter that is being closed may still hold */
     bool pinned;

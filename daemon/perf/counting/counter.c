@@ -8,6 +8,11 @@
 
 /* A CPU's state is in flux for some milliseconds; a loss that keeps recurring is a failure. */
 #define LOSSES_TOLERATED 3
+/* A hypervisor call that fails reads as 0, and the next good one makes up for it. A count that
+ * stays down cannot be told from one that will jump back, so only a new counter can follow it. The
+ * sum over a process's threads dips for as long as some are exiting. */
+#define DIPS_TOLERATED 1
+#define DIPS_TOLERATED_IN_PROCESS 100
 
 #define TO(state) (1U << COUNTER_##state)
 
@@ -105,10 +110,8 @@ int counter_lease(Lease *lease, Resources *resources, ResourceUser *user, EventC
 }
 
 static void add_sample(Counter *counter, SampleKind kind, Reading reading) {
-    /* A sum over threads that are exiting may dip for a moment. */
-    bool may_dip = counter->workload->kind == WORKLOAD_PROCESS;
     Sample sample = {kind, reading, counter->failure || counter->state == COUNTER_PAUSED,
-                     may_dip ? DECREASE_PASSES : counter->code->traits.on_decrease};
+                     counter->code->traits.restarts ? DECREASE_RESTARTS : DECREASE_PASSES};
 
     if (ops_of(counter))
         ops_of(counter)->add_sample(counter, sample);
@@ -145,6 +148,7 @@ void counter_set_state(Counter *counter, CounterState state, Failure *failure) {
     if (state == COUNTER_PAUSED)
         counter->accounted_at = now_usec();
     counter->state = state;
+    counter->dips = 0;
     failure_set(&counter->failure, failure);
     if (state != COUNTER_OPENING && state != COUNTER_OPEN)
         leave_group(counter);
@@ -199,7 +203,17 @@ static Failure *explain_losses(const Counter *counter) {
         counter->cpu);
 }
 
+static Failure *explain_dips(int cpu) {
+    return failure_on_cpu(
+        failure_new(
+            REASON_IO, 0, "see the kernel's log (dmesg); pmud opens it again by itself",
+            "a count fell or leapt and did not return, so what it counted meanwhile is lost"),
+        cpu);
+}
+
 static Failure *explain_unreadable(const Group *group) {
+    if (group->error == -ERANGE)
+        return explain_dips(group->cpu);
     return failure_on_cpu(
         group->error == -ENODATA
             ? failure_new(REASON_IO, 0, "see the kernel's log (dmesg); pmud tries again by itself",
@@ -246,6 +260,11 @@ static bool is_failure_outdated(const Counter *counter) {
     return counter->failure ? counter->accumulator.has_run : has_never_run(counter);
 }
 
+static bool stays_down(const Counter *counter) {
+    return counter->dips > (counter->workload->kind == WORKLOAD_PROCESS ? DIPS_TOLERATED_IN_PROCESS
+                                                                        : DIPS_TOLERATED);
+}
+
 static void take_reading(Counter *counter, Reading reading) {
     bool was_measured = counter->accumulator.measured;
 
@@ -253,7 +272,8 @@ static void take_reading(Counter *counter, Reading reading) {
     if (counter->code->traits.sharing != SHARING_MULTIPLEXED && counter->workload->pid != 0)
         reading.enabled = reading.running;
     add_sample(counter, SAMPLE_READING, reading);
-    if (ops_of(counter) || was_measured != counter->accumulator.measured ||
+    counter->dips = counter->accumulator.last.value == reading.value ? 0 : counter->dips + 1;
+    if (ops_of(counter) || stays_down(counter) || was_measured != counter->accumulator.measured ||
         is_failure_outdated(counter))
         resource_notify_users(&counter->resource);
 }
@@ -300,6 +320,32 @@ void counter_check_progress(Counter *counter, uint64_t cpu_ticks) {
     tell_of_trouble(counter->group);
 }
 
+/* An explicit group can only be opened anew as a whole. */
+static void give_up_dipping(Counter *counter) {
+    Group *group = counter->group;
+    AUTO_FAILURE Failure *failure = explain_dips(group->cpu);
+
+    if (!group->is_batch) {
+        group->status = GROUP_UNREADABLE;
+        group->error = -ERANGE;
+        tell_of_trouble(group);
+    }
+    counter_set_state(counter, COUNTER_FAILED, failure);
+}
+
+/* A group that does not fit shuts out those behind it in each rotation, other programs' too. So it
+ * is closed until the next retry. A single event waits for nothing but a free counter. */
+static void report_never_ran(Counter *counter) {
+    const Group *group = counter->group;
+    size_t size = group->is_batch ? 1 : group->n_members - group->has_clock;
+    Facts facts = {.nmi_watchdog = group->nmi_watchdog};
+    AUTO_FAILURE Failure *failure = failure_on_cpu(explain_never_ran(&facts, size), group->cpu);
+
+    if (size > 1)
+        add_sample(counter, SAMPLE_UNCOUNTED, (Reading){0});
+    counter_set_state(counter, size > 1 ? COUNTER_FAILED : COUNTER_OPEN, failure);
+}
+
 static void update_open(Counter *counter) {
     const Group *group = counter->group;
 
@@ -309,17 +355,15 @@ static void update_open(Counter *counter) {
         ops_of(counter)->update(counter);
     if (counter->state != COUNTER_OPEN)
         return;
+
     if (group->status != GROUP_SOUND)
         give_up_group(counter);
-    else if (!ops_of(counter) && is_failure_outdated(counter)) {
-        Facts facts = {.nmi_watchdog = group->nmi_watchdog};
-        AUTO_FAILURE Failure *failure =
-            counter->failure
-                ? NULL
-                : failure_on_cpu(explain_never_ran(&facts, group->references), group->cpu);
-
-        counter_set_state(counter, COUNTER_OPEN, failure);
-    }
+    else if (stays_down(counter))
+        give_up_dipping(counter);
+    else if (!ops_of(counter) && is_failure_outdated(counter) && counter->failure)
+        counter_set_state(counter, COUNTER_OPEN, NULL);
+    else if (!ops_of(counter) && is_failure_outdated(counter))
+        report_never_ran(counter);
 }
 
 void counter_update(Counter *counter, const SectionConfig *section) {

@@ -24,13 +24,14 @@ typedef struct Counter {
     Resource resource;
     CounterState state;
     unsigned losses; /* in a row, without counting in between */
+    unsigned dips;   /* readings in a row that were below the last good one */
+    int cpu;         /* -1: wherever its task runs */
     Group *group;    /* while it is opening or open */
     size_t member;
     EventCode *code;
     Failure *failure; /* stays through a retry, and may be set while it is open */
     Accumulator accumulator;
     Workload *workload;
-    int cpu;             /* -1: wherever its task runs */
     usec_t accounted_at; /* how far its enabled time has come, if it is paused or has ops */
     void *ops_state;
 } Counter;

@@ -82,9 +82,11 @@ static int add_member(Group *group, struct Counter *counter, EventCode *code) {
 
     if (!member)
         return -ENOMEM;
-    *member = (Member){.counter = counter, .holds = group->max_rows, .code = event_code_ref(code)};
+    *member = (Member){
+        .counter = counter, .holds = (unsigned)group->max_rows, .code = event_code_ref(code)};
     resource_hold(&group->budget->resource, member->holds);
     group->references += counter != NULL;
+    group->adds_levels |= code && code->traits.adds_level;
     return 0;
 }
 
@@ -136,6 +138,12 @@ void group_finish_opening(Group *group) {
     assert(group->opening);
     group->opening = false;
     group->opened_at = now_usec();
+
+    /* It never grows again, and there may be thousands. */
+    Member *fitted =
+        group->n_members > 0 ? realloc(group->members, group->n_members * sizeof(Member)) : NULL;
+    if (fitted)
+        group->members = fitted;
     for (size_t i = 0; group->references > 1 && i < group->n_members; i++) {
         Member *member = &group->members[i];
         bool is_clock = group->has_clock && i == 0;
@@ -189,6 +197,30 @@ static int read_row(Group *group, size_t row, uint64_t *enabled, bool *apart) {
     return r;
 }
 
+static int read_rows(Group *group, uint64_t *enabled, bool *apart) {
+    int r = 0;
+
+    *enabled = 0;
+    FOREACH(member, group->members, group->n_members)
+        member->reading = (Reading){0};
+    for (size_t row = 0; r >= 0 && row < group->n_rows; row++)
+        r = read_row(group, row, enabled, apart);
+    return r;
+}
+
+/* The kernel reads such events too, whenever it reschedules them. So a level is the difference of
+ * two reads in a row, and not that from the last sample. */
+static int read_levels(Group *group, uint64_t *enabled, bool *apart) {
+    FOREACH(member, group->members, group->n_members)
+        if (member->code && member->code->traits.adds_level)
+            member->before_read = member->reading.value;
+    int r = read_rows(group, enabled, apart);
+    FOREACH(member, group->members, group->n_members)
+        if (member->code && member->code->traits.adds_level)
+            member->reading.value -= member->before_read;
+    return r;
+}
+
 /* The only sign that a CPU has been offline, even if it is back: enabled time stands still. */
 static bool is_frozen(Group *group, uint64_t enabled_before) {
     usec_t now = now_usec(), elapsed = now - group->read_at;
@@ -224,13 +256,11 @@ static void note_failed_read(Group *group, int error) {
 bool group_read(Group *group) {
     bool is_machine = group->workload->kind == WORKLOAD_MACHINE, apart = false;
     uint64_t enabled = 0, enabled_before = group->enabled;
-    int r = 0;
 
     assert(!group->opening && group->status == GROUP_SOUND);
-    FOREACH(member, group->members, group->n_members)
-        member->reading = (Reading){0};
-    for (size_t row = 0; r >= 0 && row < group->n_rows; row++)
-        r = read_row(group, row, &enabled, &apart);
+    int r = read_rows(group, &enabled, &apart);
+    if (r >= 0 && group->adds_levels)
+        r = read_levels(group, &enabled, &apart);
     if (r < 0) {
         note_failed_read(group, r);
         return false;

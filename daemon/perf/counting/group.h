@@ -23,11 +23,14 @@ typedef enum GroupStatus {
 typedef struct Member {
     struct Counter *counter; /* NULL once it has left, and in a dummy */
     Reading reading;         /* the last, summed over the rows */
+    unsigned holds;          /* on the budget; 0 once it is closed */
     /* Set for a software counter, so that a sample can skip it while its value is still `skipped`.
      * Most do not change, and knowing that here spares several cache misses for each. */
     bool may_skip;
-    uint64_t skipped;
-    size_t holds;     /* on the budget; 0 once it is closed */
+    union {
+        uint64_t skipped;
+        uint64_t before_read; /* if its event adds a level */
+    };
     EventCode *code;  /* NULL in a dummy, and once it is closed */
     Failure *failure; /* of the open */
 } Member;
@@ -58,7 +61,8 @@ typedef struct Group {
      * the task spent on this CPU. */
     bool has_clock;
     bool holds_hardware;
-    bool opening; /* a worker may have it, so only `references` and Member.counter may change */
+    bool adds_levels; /* some member does; see EventTraits */
+    bool opening;     /* a worker may have it, so only `references` and Member.counter may change */
 
     GroupStatus status;
     int error;

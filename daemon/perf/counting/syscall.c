@@ -44,7 +44,7 @@ static int open_with(const EventTraits *traits, unsigned exclude, OpenSite site)
     return fd < 0 ? -errno : (int)fd;
 }
 
-int perf_open(const EventTraits *traits, OpenSite site) {
+static int open_without_guests(const EventTraits *traits, OpenSite site) {
     if (traits->avoid_guests) {
         int fd = open_with(traits, traits->exclude | EXCLUDE_GUEST, site);
 
@@ -52,6 +52,21 @@ int perf_open(const EventTraits *traits, OpenSite site) {
             return fd;
     }
     return open_with(traits, traits->exclude, site);
+}
+
+/* Before Linux 6.6, Arm's PMUs refuse a generic event that names them in the upper half of its
+ * config. Without that, the event goes to the PMU of the CPU that it is opened on. */
+int perf_open(const EventTraits *traits, OpenSite site) {
+    uint32_t type = traits->encoding.type;
+    int fd = open_without_guests(traits, site);
+
+    if (fd != -ENOENT || site.cpu < 0 || traits->encoding.config[0] <= UINT32_MAX ||
+        (type != PERF_TYPE_HARDWARE && type != PERF_TYPE_HW_CACHE))
+        return fd;
+
+    EventTraits unnamed = *traits;
+    unnamed.encoding.config[0] &= UINT32_MAX;
+    return open_without_guests(&unnamed, site);
 }
 
 const EventTraits dummy_traits = {.encoding = {PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}},

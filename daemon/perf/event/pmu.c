@@ -118,6 +118,19 @@ bool pmu_set_has_match(const PmuSet *set, const char *pattern) {
     return false;
 }
 
+bool pmu_set_has_alias(PmuSet *set, const char *pattern, const char *glob) {
+    const Pmu *pmu;
+
+    FOREACH(name, set->names.items, set->names.n) {
+        if (!pmu_name_matches(pattern, *name) || pmu_set_get(set, *name, &pmu) < 0)
+            continue;
+        FOREACH(alias, pmu->aliases.items, pmu->aliases.n)
+            if (glob_matches(glob, *alias))
+                return true;
+    }
+    return false;
+}
+
 void pmu_set_done(PmuSet *set) {
     FOREACH(pmu, set->loaded, set->names.n)
         pmu_freep(pmu);
@@ -130,9 +143,9 @@ size_t pmu_stem_length(const char *name) {
     if (!underscore || underscore == name || !underscore[1])
         return strlen(name);
 
-    /* Some Arm PMUs are numbered by their address. */
+    /* Some Arm PMUs are numbered by their address. Two letters are a word, as in cpum_cf. */
     const char *index = underscore + 1;
-    bool is_index = !index[strspn(index, strlen(index) >= 5 ? "0123456789abcdef" : "0123456789")];
+    bool is_index = !index[strspn(index, strlen(index) >= 3 ? "0123456789abcdef" : "0123456789")];
     return is_index ? (size_t)(underscore - name) : strlen(name);
 }
 

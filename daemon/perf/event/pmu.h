@@ -31,6 +31,8 @@ int pmu_set_scan(PmuSet *set);
 int pmu_set_get(PmuSet *set, const char *name, const Pmu **ret);
 /* Whether pmu_name_matches() is true for any PMU of the set. */
 bool pmu_set_has_match(const PmuSet *set, const char *pattern);
+/* Whether any PMU that matches has an event that matches the glob. */
+bool pmu_set_has_alias(PmuSet *set, const char *pattern, const char *glob);
 void pmu_set_done(PmuSet *set);
 
 /* The length of a PMU's name without its index: of "uncore_imc" for uncore_imc_3. */

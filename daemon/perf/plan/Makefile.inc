@@ -5,4 +5,5 @@ libpmud_a_SOURCES += \
 	%D%/planner.c \
 	%D%/resolve_probe.c \
 	%D%/resolve_sysfs.c \
+	%D%/topology.c %D%/topology.h \
 	%D%/written_events.c %D%/written_events.h

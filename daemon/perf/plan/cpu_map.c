@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/plan/cpu_map.h"
 
+#include "perf/plan/topology.h"
 #include "sampler/machine.h"
 
 static int note_skipped(Discovery *discovery, const CpuSet *skipped) {
@@ -58,31 +59,42 @@ static int add_place(CpuMap *cpu_map, int cpu, const char *name, const Label *la
     return 0;
 }
 
-static int add_level_label(LabelBuilder *labels, const char *name, const char *sysfs, int cpu,
-                           Level level) {
-    int unit = machine_unit_of(sysfs, cpu, level);
-
-    if (unit >= 0)
-        labels_add_number(labels, LABEL_PLACE, name, unit);
-    return MIN(unit, 0);
-}
-
-static int place_on_cpu(const Discovery *discovery, Per per, int cpu, CpuMap *cpu_map) {
-    const char *sysfs = discovery->config->sysfs;
+static int place_on_cpu(const Topology *topology, Per per, int cpu, CpuMap *cpu_map) {
     LabelBuilder labels = {0};
     char name[16];
     int r = 0;
 
     if (per == PER_CPU)
         labels_add_number(&labels, LABEL_PLACE, "cpu", cpu);
-    if (per == PER_NUMA_NODE)
-        r = add_level_label(&labels, "numa_node", sysfs, cpu, LEVEL_NODE);
-    if (per == PER_SOCKET || per == PER_CORE)
-        r = add_level_label(&labels, "socket", sysfs, cpu, LEVEL_SOCKET);
-    if (r >= 0 && per == PER_CORE)
-        r = add_level_label(&labels, "core", sysfs, cpu, LEVEL_CORE);
+    else if (per == PER_SOCKET || per == PER_CORE)
+        r = topology_add_labels(topology, cpu, &labels);
+    else if (per == PER_NUMA_NODE && (r = machine_unit_of(topology->sysfs, cpu, LEVEL_NODE)) >= 0)
+        labels_add_number(&labels, LABEL_PLACE, "numa_node", r);
     (void)snprintf(name, sizeof(name), "cpu%d", cpu);
     return r < 0 ? r : add_place(cpu_map, cpu, name, labels.items);
+}
+
+static int place_on_cpus(const char *sysfs, const CpuChoice *choice, const CpuSet *cpus,
+                         const PlaceRequest *request, CpuMap *cpu_map) {
+    Per per = request->per;
+    Topology topology = {sysfs};
+    bool has_core[CPUS_MAX] = {0};
+
+    int r = per == PER_SOCKET || per == PER_CORE
+                ? topology_find(sysfs, &choice->online, per == PER_CORE ? LEVEL_CORE : LEVEL_SOCKET,
+                                &topology)
+                : 0;
+    for (int cpu = cpuset_next(cpus, 0); r >= 0 && cpu >= 0; cpu = cpuset_next(cpus, cpu + 1)) {
+        int core =
+            request->reach == REACH_SIBLINGS ? machine_first_sibling(sysfs, cpu, LEVEL_CORE) : cpu;
+
+        if (core < 0)
+            return core;
+        if (!has_core[core])
+            r = place_on_cpu(&topology, per, cpu, cpu_map);
+        has_core[core] = true;
+    }
+    return r;
 }
 
 /* A piece of hardware that several CPUs share, and the CPU that reads it. */
@@ -237,8 +249,7 @@ int place_events(Discovery *discovery, const CpuChoice *choice, const PlaceReque
     else if (has_cpumask || request->per_package)
         r = place_on_domains(discovery, choice, &cpus, request, cpu_map);
     else
-        for (int cpu = cpuset_next(&cpus, 0); r >= 0 && cpu >= 0; cpu = cpuset_next(&cpus, cpu + 1))
-            r = place_on_cpu(discovery, request->per, cpu, cpu_map);
+        r = place_on_cpus(discovery->config->sysfs, choice, &cpus, request, cpu_map);
 
     if (r < 0 && r != -ENOMEM)
         cpu_map->failure = failure_from_errno(r, "the CPUs' topology in %s/devices/system/cpu",

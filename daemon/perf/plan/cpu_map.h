@@ -29,9 +29,10 @@ int choose_cpus(Discovery *discovery, CpuChoice *ret);
 /* What one counter covers, for PMUs of which the collector knows more than sysfs says. */
 typedef enum Reach {
     REACH_AS_SYSFS_SAYS,
-    REACH_CHIP,   /* each CPU of the cpumask reads one; labelled `chip` */
-    REACH_CORE,   /* likewise; labelled `chip` and `core` */
-    REACH_DEVICE, /* there is only one, and any CPU can read it */
+    REACH_CHIP,     /* each CPU of the cpumask reads one; labelled `chip` */
+    REACH_CORE,     /* likewise; labelled `chip` and `core` */
+    REACH_SIBLINGS, /* each thread of a core reads the core's, so only the first is asked */
+    REACH_DEVICE,   /* there is only one, and any CPU can read it */
 } Reach;
 
 typedef struct PlaceRequest {

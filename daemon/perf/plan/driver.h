@@ -46,7 +46,7 @@ typedef struct PerfDriver {
     int (*resolve)(Planner *planner, const EventSpec *spec);
     int (*list)(Planner *planner, Strings *events);
     /* Optional: how many values, from 0 up, a term that is written as ? stands for; else 0. */
-    unsigned (*range_of)(const Pmu *pmu, const char *term);
+    unsigned (*range_of)(const Planner *planner, const Pmu *pmu, const char *term);
 } PerfDriver;
 
 /* Makes a section's plan. A driver may read these fields, and set `context`. */
@@ -66,6 +66,13 @@ struct Planner {
 int plan_list(const void *driver, Discovery *discovery, Strings *events);
 int plan_discover(const void *driver, Discovery *discovery);
 
+/* Some events count only in a group that a certain other event leads. */
+typedef enum GroupRole {
+    ROLE_ANY,
+    ROLE_LEADER,
+    ROLE_FOLLOWER,
+} GroupRole;
+
 /* An event as its collector has resolved it. Nothing in it is kept. */
 typedef struct Draft {
     const EventSpec *spec; /* with globs replaced by what they matched */
@@ -76,6 +83,11 @@ typedef struct Draft {
     double scale;        /* 0 is taken as 1 */
     LabelBuilder labels; /* of the device */
     Reach reach;
+    bool by_socket;    /* it is summed at least that far, whatever `per` is */
+    Quantity quantity; /* generic events need not say */
+    /* A PMU's leader and followers that are in no written group make one of their own. */
+    GroupRole role;
+    Encoding leader;  /* of a follower; it is added to the group unless it is written there */
     bool for_machine; /* even in a section with targets */
     Need *need;       /* it is not opened until this is granted */
 
@@ -97,6 +109,9 @@ int plan_failure_on(Planner *planner, const EventSpec *spec, const Pmu *pmu, Fai
 
 /* For a default event that the machine withholds: like plan_failure(), but it is no failure. */
 int plan_absence(Planner *planner, const EventSpec *spec, Failure *failure);
+
+/* The events from plan->events[first] on are the parts of sums: if one has failed, so do all. */
+void plan_all_or_none(Planner *planner, size_t first);
 /* The request's argument will be the Config of the section that asks first. NULL when memory runs
  * out. */
 Need *plan_need(Planner *planner, const ResourceRequest *request);
@@ -127,6 +142,12 @@ int resolve_in_sysfs(Planner *planner, const EventSpec *written, DraftHandler ad
 
 /* The same, but a bare name that no PMU has is a failure. */
 int resolve_in_sysfs_or_fail(Planner *planner, const EventSpec *written, DraftHandler add);
+/* The same for one event in perf's syntax, which stands in for a part of the written one. */
+int resolve_text_in_sysfs(Planner *planner, const char *text, DraftHandler add);
+
+/* False unless the PMU has an event of this name, without parameters. */
+bool encode_alias(const Pmu *pmu, const char *name, Encoding *ret);
+
 /* Adds PMU/ALIAS/ for the PMUs that the collector owns. */
 int list_in_sysfs(Planner *planner, Strings *events);
 

@@ -23,6 +23,7 @@ void planned_event_fail(PlannedEvent *event, Failure *failure) {
         .optional = event->optional,
         .failure = failure_ref(failure),
         .written = event->written,
+        .group = event->written->group,
         .pmu_identity = event->pmu_identity,
     };
 
@@ -75,7 +76,7 @@ static int settle_clashes(Plan *plan) {
     if (!sorted)
         return -ENOMEM;
     FOREACH(event, plan->events, plan->n_events)
-        if (!event->failure)
+        if (event->metric)
             sorted[n++] = event;
     qsort(sorted, n, sizeof(PlannedEvent *), compare_series);
 
@@ -116,12 +117,53 @@ static void compact(Plan *plan) {
     plan->n_events = used;
 }
 
+/* Not counting leaders, which only some of the PMUs that a group is opened on may have. */
 static size_t count_written(const PlannedEvent *events, size_t n) {
+    const EventSpec *last = NULL;
     size_t written = 0;
 
-    for (size_t i = 0; i < n; i++)
-        written += i == 0 || events[i].written != events[i - 1].written;
+    FOREACH(event, events, n)
+        if (event->role != ROLE_LEADER && event->written != last) {
+            last = event->written;
+            written++;
+        }
     return written;
+}
+
+/* Moves an event to an earlier place, and keeps the order of the rest. */
+static void move_up(PlannedEvent *to, PlannedEvent *from) {
+    PlannedEvent moved = *from;
+
+    memmove(to + 1, to, (size_t)(from - to) * sizeof(PlannedEvent));
+    *to = moved;
+}
+
+static bool is_spare_leader(const Plan *plan, const PlannedEvent *hidden) {
+    bool has_follower = false;
+
+    FOREACH(other, plan->events, plan->n_events) {
+        if (other->group != hidden->group || other->pmu_identity != hidden->pmu_identity)
+            continue;
+        if (other->role == ROLE_LEADER && (other->metric || other < hidden))
+            return true;
+        has_follower |= other->role == ROLE_FOLLOWER;
+    }
+    return !has_follower;
+}
+
+/* Leaves each group of followers one leader, and makes neighbours of an implied group's members. */
+static void settle_roles(Plan *plan) {
+    PlannedEvent *end = plan->events + plan->n_events;
+
+    FOREACH(event, plan->events, plan->n_events)
+        if (event->name && is_hidden(event) && is_spare_leader(plan, event))
+            planned_event_done(event);
+    FOREACH(event, plan->events, plan->n_events)
+        for (PlannedEvent *next = event + 1; event->group >= IMPLIED_GROUPS && next < end; next++)
+            if (next->group == event->group) {
+                move_up(event + 1, next);
+                break;
+            }
 }
 
 static Failure *find_group_failure(const PlannedEvent *members, size_t n, size_t n_written) {
@@ -159,6 +201,10 @@ static int form_group(PlannedEvent *members, size_t n, size_t n_written) {
         return 0;
     }
 
+    FOREACH(member, members, n)
+        if (member->role == ROLE_LEADER)
+            move_up(members, member);
+
     /* A digest of the members, since every counter's key holds it. */
     FOREACH(member, members, n)
         hash = hash_text(hash, member->code->key);
@@ -175,7 +221,7 @@ static int form_group(PlannedEvent *members, size_t n, size_t n_written) {
 
 /* A group that is written once is opened once for each PMU that it matches. */
 static int form_groups(PlannedEvent *events, size_t n) {
-    size_t n_written = count_written(events, n);
+    size_t n_written = events->group >= IMPLIED_GROUPS ? 0 : count_written(events, n);
 
     FOREACH(event, events, n)
         if (event->failure && event->pmu_identity == 0) {
@@ -185,13 +231,8 @@ static int form_groups(PlannedEvent *events, size_t n) {
 
     for (size_t start = 0, end; start < n; start = end) {
         for (size_t i = end = start + 1; i < n; i++)
-            if (events[i].pmu_identity == events[start].pmu_identity) {
-                PlannedEvent moved = events[i];
-
-                memmove(events + end + 1, events + end, (i - end) * sizeof(PlannedEvent));
-                events[end++] = moved;
-            }
-
+            if (events[i].pmu_identity == events[start].pmu_identity)
+                move_up(events + end++, events + i);
         int r = form_group(events + start, end - start, n_written);
         if (r < 0)
             return r;
@@ -202,12 +243,13 @@ static int form_groups(PlannedEvent *events, size_t n) {
 int plan_tidy(Plan *plan) {
     int r = settle_clashes(plan);
 
+    settle_roles(plan);
     compact(plan);
 
     for (size_t start = 0, end; r >= 0 && start < plan->n_events; start = end) {
-        unsigned group = plan->events[start].written->group;
+        unsigned group = plan->events[start].group;
 
-        for (end = start + 1; end < plan->n_events && plan->events[end].written->group == group;)
+        for (end = start + 1; end < plan->n_events && plan->events[end].group == group;)
             end++;
         if (group != 0)
             r = form_groups(plan->events + start, end - start);

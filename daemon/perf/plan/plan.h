@@ -11,6 +11,8 @@ struct Need {
     Lease lease;             /* held while the plan is in force */
 };
 
+#define IMPLIED_GROUPS (UINT_MAX / 2)
+
 typedef struct PlannedEvent {
     char *name;         /* in the log, the API and the `event` label; several may share it */
     bool optional;      /* a default: its absence is no failure */
@@ -21,6 +23,7 @@ typedef struct PlannedEvent {
     char *metric, *help, *unit;
     char *title; /* see Draft; may be NULL */
     double scale;
+    Quantity quantity;
     Label *labels;
     size_t first_series; /* among a target's: its two times, then one for each place */
     EventCode *code;
@@ -34,6 +37,8 @@ typedef struct PlannedEvent {
 
     /* Only while planning. */
     const EventSpec *written;
+    unsigned group; /* the written one, or from IMPLIED_GROUPS on that of its role; else 0 */
+    GroupRole role;
     char *matched; /* what a glob stood for; events with the same are the parts of one sum */
     uint64_t pmu_identity;
     bool fails_if_alone; /* its failure counts only if no other event has this name */
@@ -60,8 +65,9 @@ typedef struct Plan {
     bool has_changed;
 } Plan;
 
-/* A plan for cgroups has one event for the whole machine, to notice CPUs that were offline. */
-static inline bool is_sentinel(const PlannedEvent *event) {
+/* It is opened but not served: a leader that was not written, or the event for the whole machine by
+ * which a plan for cgroups notices CPUs that were offline. */
+static inline bool is_hidden(const PlannedEvent *event) {
     return !event->metric && !event->failure;
 }
 

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/counting/diagnose.h"
+
 #include "perf/event/generic.h"
 #include "perf/plan/driver.h"
+#include <linux/perf_event.h>
 
 #include "metrics/naming.h"
 #include "perf/event/tracefs.h"
@@ -19,8 +21,9 @@ static PlannedEvent *add_event(Planner *planner, const EventSpec *spec) {
         *event = (PlannedEvent){
             .name = TAKE_PTR(name),
             .matched = TAKE_PTR(matched),
-            .optional = planner->written->is_default && section->enabled == ENABLED_AUTO,
+            .optional = section_may_lack(section, planner->written->is_default),
             .written = planner->written,
+            .group = planner->written->group,
         };
     return event;
 }
@@ -48,6 +51,19 @@ int plan_absence(Planner *planner, const EventSpec *spec, Failure *failure) {
     if (r >= 0)
         planner->plan->events[planner->plan->n_events - 1].absent = true;
     return r;
+}
+
+void plan_all_or_none(Planner *planner, size_t first) {
+    PlannedEvent *parts = planner->plan->events + first;
+    size_t n = planner->plan->n_events - first;
+    Failure *failure = NULL;
+
+    FOREACH(part, parts, n)
+        if (part->failure && !part->fails_if_alone)
+            failure = part->failure;
+    FOREACH(part, parts, failure ? n : 0)
+        if (!part->failure)
+            planned_event_fail(part, failure);
 }
 
 Need *plan_need(Planner *planner, const ResourceRequest *request) {
@@ -86,6 +102,8 @@ static int find_cpu_map(Planner *planner, const Draft *draft, const CpuMap **ret
     Per per = draft->traits.gauge || (draft->for_machine && section_has_targets(section))
                   ? PER_CPU
                   : section->per;
+    if (draft->by_socket)
+        per = MAX(per, PER_SOCKET);
 
     buffer_printf(&key, "%d %d %d %d ", draft->reach, draft->per_package, per,
                   pmu ? 1 + pmu->has_cpumask : 0);
@@ -109,12 +127,45 @@ static int find_cpu_map(Planner *planner, const Draft *draft, const CpuMap **ret
                         &(PlaceRequest){pmu, draft->per_package, per, draft->reach}, *slot);
 }
 
-static int describe_event(const Planner *planner, const Draft *draft, PlannedEvent *event) {
-    const EventSpec *spec = draft->spec;
+static Quantity generic_quantity(const Encoding *encoding) {
+    static const struct {
+        uint32_t type, config;
+        Quantity quantity;
+    } known[] = {
+        {PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, QUANTITY_INSTRUCTIONS},
+        {PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS, QUANTITY_BRANCHES},
+        {PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, QUANTITY_CYCLES},
+        {PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES, QUANTITY_CYCLES},
+        {PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES, QUANTITY_CACHE_EVENTS},
+        {PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES, QUANTITY_CACHE_EVENTS},
+        {PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_L1D, QUANTITY_CACHE_EVENTS},
+        {PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_RESULT_MISS << 16, QUANTITY_CACHE_EVENTS},
+        {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, QUANTITY_CPU_TIME},
+        {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, QUANTITY_PAGE_FAULTS},
+        {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MIN, QUANTITY_PAGE_FAULTS},
+    };
+
+    FOREACH(event, known, ELEMENTSOF(known))
+        if (event->type == encoding->type && event->config == (uint32_t)encoding->config[0])
+            return event->quantity;
+    return QUANTITY_UNKNOWN;
+}
+
+/* The traits with the spec's modifiers. */
+static EventTraits modified_traits(const Draft *draft) {
     EventTraits traits = draft->traits;
 
-    traits.exclude |= modifiers_exclude(spec->modifiers);
-    traits.avoid_guests &= !strpbrk(spec->modifiers, "GH");
+    traits.exclude |= modifiers_exclude(draft->spec->modifiers);
+    traits.avoid_guests &= !strpbrk(draft->spec->modifiers, "GH");
+    return traits;
+}
+
+static int describe_event(const Planner *planner, const Draft *draft, PlannedEvent *event) {
+    const EventSpec *spec = draft->spec;
+    EventTraits traits = modified_traits(draft);
+
+    if (!(traits.exclude & (EXCLUDE_USER | EXCLUDE_HOST)))
+        event->quantity = draft->quantity ? draft->quantity : generic_quantity(&traits.encoding);
     event->scale = draft->scale > 0 ? draft->scale : 1;
 
     const char *unit = base_unit(draft->unit, &event->scale);
@@ -140,6 +191,28 @@ static int describe_event(const Planner *planner, const Draft *draft, PlannedEve
     AUTO_FREE char *spelled = metric_name("", unit, NULL);
     return spelled ? set_text(&event->unit, strchr(spelled, '_') ? strchr(spelled, '_') + 1 : NULL)
                    : -ENOMEM;
+}
+
+/* Adds a hidden leader after the last event, which needs one. plan_tidy() drops those to spare. */
+static int add_leader(Plan *plan, const Draft *draft) {
+    EventTraits traits = modified_traits(draft);
+    PlannedEvent *leader = APPEND(plan->events, plan->n_events);
+
+    if (!leader)
+        return -ENOMEM;
+    const PlannedEvent *follower = leader - 1;
+    traits.encoding = draft->leader;
+    *leader =
+        (PlannedEvent){.name = strdup(follower->name),
+                       .optional = follower->optional,
+                       .code = event_code_new("its leader", NULL, &traits, follower->pmu_identity),
+                       .cpu_map = follower->cpu_map,
+                       .scope = follower->scope,
+                       .written = follower->written,
+                       .group = follower->group,
+                       .role = ROLE_LEADER,
+                       .pmu_identity = follower->pmu_identity};
+    return leader->name && leader->code ? 0 : -ENOMEM;
 }
 
 int plan_event(Planner *planner, const Draft *draft) {
@@ -186,7 +259,11 @@ int plan_event(Planner *planner, const Draft *draft) {
                        : scope_of(planner->discovery->section, draft->traits.never_inherit);
     if (draft->traits.ops)
         planner->plan->ops = draft->traits.ops;
-    return describe_event(planner, draft, event);
+    event->role = draft->role;
+    if (draft->role != ROLE_ANY && event->group == 0)
+        event->group = IMPLIED_GROUPS + modifiers_exclude(draft->spec->modifiers);
+    r = describe_event(planner, draft, event);
+    return r >= 0 && draft->role == ROLE_FOLLOWER ? add_leader(planner->plan, draft) : r;
 }
 
 int plan_watch(Planner *planner, Watch watch) {

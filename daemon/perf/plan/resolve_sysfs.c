@@ -48,6 +48,18 @@ static Failure *apply_term(const Pmu *pmu, const Item *term, Encoding *encoding)
     return NULL;
 }
 
+/* A parameter may have several names for the same bits, such as core and vcpu. */
+static bool is_overridden(const Pmu *pmu, const Item *term, const List *written) {
+    Field field, other;
+
+    if (streq(or_empty(term->text), "?") && pmu_field(pmu, term->name, &field) >= 0)
+        FOREACH(item, written->items, written->n)
+            if (pmu_field(pmu, item->name, &other) >= 0 && other.word == field.word &&
+                other.mask == field.mask)
+                return true;
+    return list_find(written, term->name);
+}
+
 /* A term that is written overrides the alias's term of that name. */
 static Failure *encode(const Pmu *pmu, const char *alias_terms, const List *written,
                        const Item *alias_term, Encoding *encoding) {
@@ -62,7 +74,7 @@ static Failure *encode(const Pmu *pmu, const char *alias_terms, const List *writ
                    : failure_new(REASON_UNSUPPORTED, 0, "write the event with its terms instead",
                                  "its file in %s/events makes no sense: %s", pmu->path, error.text);
     for (size_t i = 0; !failure && i < terms.n; i++)
-        if (!list_find(written, terms.items[i].name))
+        if (!is_overridden(pmu, &terms.items[i], written))
             failure = apply_term(pmu, &terms.items[i], encoding);
     for (size_t i = 0; !failure && i < written->n; i++)
         if (&written->items[i] != alias_term)
@@ -70,18 +82,28 @@ static Failure *encode(const Pmu *pmu, const char *alias_terms, const List *writ
     return failure;
 }
 
+bool encode_alias(const Pmu *pmu, const char *name, Encoding *ret) {
+    CLEANUP(alias_done) Alias alias = {0};
+
+    *ret = (Encoding){pmu->type};
+    if (!pmu_find_alias(pmu, name) || pmu_read_alias(pmu, name, &alias) < 0)
+        return false;
+    AUTO_FAILURE Failure *failure = encode(pmu, alias.terms, &(List){0}, NULL, ret);
+    return !failure;
+}
+
 /* Plans the event once, or once for each value of the term that is written as ?. `written` are the
  * terms of the draft's spec. */
 static int expand(Planner *planner, Draft *draft, const char *alias_terms, List *written,
                   const Item *alias_term, DraftHandler add) {
-    unsigned (*range_of)(const Pmu *, const char *) = planner->driver->range_of;
+    const PerfDriver *driver = planner->driver;
     Item *parameter = NULL;
     unsigned n = 0;
     int r = 0;
 
-    for (size_t i = 0; range_of && n == 0 && i < written->n; i++)
+    for (size_t i = 0; driver->range_of && n == 0 && i < written->n; i++)
         if (streq(or_empty(written->items[i].text), "?") &&
-            (n = range_of(draft->pmu, written->items[i].name)) > 0)
+            (n = driver->range_of(planner, draft->pmu, written->items[i].name)) > 0)
             parameter = &written->items[i];
 
     for (unsigned i = 0; r >= 0 && i < MAX(n, 1); i++) {
@@ -236,6 +258,18 @@ int resolve_in_sysfs_or_fail(Planner *planner, const EventSpec *written, DraftHa
         return r;
     return plan_fail(planner, written, REASON_NOT_FOUND, SEE_LIST,
                      "no PMU of this machine has an event of this name");
+}
+
+int resolve_text_in_sysfs(Planner *planner, const char *text, DraftHandler add) {
+    CLEANUP(event_specs_done) EventSpecs specs = {0};
+    const EventSpec *written = planner->written;
+    AUTO_FREE char *copy = strdup(text);
+
+    int r = copy ? event_specs_parse(&(Item){.text = copy}, &specs, &(Error){0}) : -ENOMEM;
+    if (r >= 0)
+        r = set_text(&specs.items->given_name,
+                     written->given_name ? written->given_name : written->text);
+    return r < 0 ? r : resolve_in_sysfs(planner, specs.items, add);
 }
 
 /* Parameters are listed as perf lists them, so that it shows what has to be filled in. */

@@ -22,7 +22,8 @@ static DEFINE_PER_CPU(u64 *, selected);
 
 static unsigned long flags; /* ORed into each answer: bit 62 is Unavailable, bit 63 Error */
 module_param(flags, ulong, 0644);
-static bool dirty; /* no RMID's lines ever leave the cache */
+static unsigned int unavailable; /* the counters of this RMID say so; see unavailable_pid */
+static bool dirty;               /* no RMID's lines ever leave the cache */
 module_param(dirty, bool, 0644);
 
 static u64 *counters_of(unsigned int rmid) {
@@ -38,6 +39,8 @@ static int on_write(struct kprobe *probe, struct pt_regs *registers) {
 static u64 answer(void) {
     const u64 *counter = this_cpu_read(selected);
 
+    if (unavailable != 0 && (counter - counters[0][0]) / N_EVENTS % RMIDS == unavailable)
+        return 1ULL << 62;
     return flags |
            (dirty && (counter - counters[0][0]) % N_EVENTS == OCCUPANCY ? 1 << 20 : *counter);
 }
@@ -74,6 +77,21 @@ static int count(const char *text, const struct kernel_param *parameter) {
 static const struct kernel_param_ops count_ops = {.set = count};
 module_param_cb(traffic, &count_ops, NULL, 0200);
 module_param_cb(occupancy, &count_ops, counters, 0200);
+
+static int set_unavailable(const char *text, const struct kernel_param *parameter) {
+    struct task_struct *task;
+    int pid;
+
+    if (kstrtoint(text, 10, &pid) < 0)
+        return -EINVAL;
+    rcu_read_lock();
+    task = pid_task(find_vpid(pid), PIDTYPE_PID);
+    unavailable = task ? task->rmid : 0;
+    rcu_read_unlock();
+    return 0;
+}
+static const struct kernel_param_ops unavailable_ops = {.set = set_unavailable};
+module_param_cb(unavailable_pid, &unavailable_ops, NULL, 0200);
 
 static int empty_caches(const char *text, const struct kernel_param *parameter) {
     for (int i = 0; i < 2 * RMIDS; i++)

@@ -62,6 +62,15 @@ static void add_pmu(void) {
     machine_add_pmu(type, driver, number());
 }
 
+/* set TYPE SETTING VALUE */
+static void set_pmu(void) {
+    Pmu *pmu = pmu_find(number());
+    uint64_t setting = number();
+
+    require(pmu && setting < N_SETTINGS, "a PMU and a setting that it knows");
+    pmu->settings[setting] = number();
+}
+
 /* online CPU 0|1 */
 static void set_online(void) {
     int cpu = (int)number();
@@ -225,6 +234,7 @@ static const struct {
 } table[] = {
     {"cpu", add_cpu},
     {"pmu", add_pmu},
+    {"set", set_pmu},
     {"online", set_online},
     {"keepers", list_keepers},
     {"descriptors", limit_descriptors},

@@ -14,10 +14,6 @@ static int check_software(const Event *event, const Group *group) {
     return event->attr.config < PERF_COUNT_SW_MAX ? 0 : -ENOENT;
 }
 
-static int check_tracepoint(const Event *event, const Group *group) {
-    return 0;
-}
-
 /* A group is tried on an empty PMU. So one that needs the NMI watchdog's counter too is accepted,
  * and then never runs. */
 static int check_core(const Event *event, const Group *group) {
@@ -35,11 +31,145 @@ static int check_uncore(const Event *event, const Group *group) {
     return group_could_fit(group, event) ? 0 : -EINVAL;
 }
 
+static bool is_generic_event(const Event *event, uint64_t config) {
+    return event->attr.type == PERF_TYPE_HARDWARE && event->identity.config == config;
+}
+
+/* Each bit of `fixed` is a counter that takes one event: the generic one of that number. */
+static size_t count_general(const Event *const *events, size_t n, unsigned fixed) {
+    size_t general = 0;
+
+    for (size_t i = 0; i < n; i++) {
+        unsigned bit =
+            events[i]->attr.type == PERF_TYPE_HARDWARE ? 1U << events[i]->identity.config : 0;
+
+        general += !(fixed & bit);
+        fixed &= ~bit;
+    }
+    return general;
+}
+
+#define CYCLES (1U << PERF_COUNT_HW_CPU_CYCLES)
+#define INSTRUCTIONS (1U << PERF_COUNT_HW_INSTRUCTIONS)
+#define REFERENCE_CYCLES (1U << PERF_COUNT_HW_REF_CPU_CYCLES)
+
+/* arch/x86/events/intel/core.c: slots has a fixed counter, and its metrics take none. */
+static bool is_slots(const Event *event) {
+    return event->pmu->settings[SETTING_SLOTS] && event->attr.type == event->pmu->type &&
+           event->attr.config == 0x400;
+}
+
+static bool is_metric(const Event *event) {
+    return event->pmu->settings[SETTING_SLOTS] && event->attr.type == event->pmu->type &&
+           (event->attr.config & 0xf8ff) == 0x8000;
+}
+
+static bool fits_intel(const Pmu *pmu, const Event *const *events, size_t n) {
+    size_t n_slots = 0, n_metrics = 0;
+
+    for (size_t i = 0; i < n; i++) {
+        n_slots += is_slots(events[i]);
+        n_metrics += is_metric(events[i]);
+    }
+    return n_slots <= 1 && count_general(events, n, CYCLES | INSTRUCTIONS | REFERENCE_CYCLES) -
+                                   n_slots - n_metrics <=
+                               pmu->n_counters;
+}
+
+static int check_intel(const Event *event, const Group *group) {
+    return is_metric(event) && !(group && is_slots(leader_of(group))) ? -EINVAL
+                                                                      : check_core(event, group);
+}
+
+/* drivers/perf/arm_pmuv3.c: cycles have a counter of their own. */
+static bool fits_arm(const Pmu *pmu, const Event *const *events, size_t n) {
+    return count_general(events, n, CYCLES) <= pmu->n_counters;
+}
+
+/* arch/powerpc/perf/isa207-common.c: the fifth and sixth counter take instructions and cycles. */
+static bool fits_power(const Pmu *pmu, const Event *const *events, size_t n) {
+    return count_general(events, n, CYCLES | INSTRUCTIONS) <= pmu->n_counters;
+}
+
+static bool always_fits(const Pmu *pmu, const Event *const *events, size_t n) {
+    return true;
+}
+
+/* arch/s390/kernel/perf_cpum_cf.c */
+static int check_counter_set(const Event *event, const Group *group) {
+    uint64_t number = event->identity.config;
+    unsigned set = number < 32    ? 0x02
+                   : number < 64  ? 0x04
+                   : number < 128 ? 0x08
+                   : number < 448 ? 0x01
+                                  : 0x20;
+
+    if (event->attr.type != event->pmu->type &&
+        !is_generic_event(event, PERF_COUNT_HW_CPU_CYCLES) &&
+        !is_generic_event(event, PERF_COUNT_HW_INSTRUCTIONS))
+        return event->attr.type == PERF_TYPE_HARDWARE ? -EOPNOTSUPP : -ENOENT;
+    return event->pmu->settings[SETTING_AUTHORITY] & set ? check_uncore(event, group) : -ENOENT;
+}
+
+/* arch/powerpc/perf/hv-24x7.c: the domains 1 and 2 are a chip's and a core's. */
+static int check_24x7(const Event *event, const Group *group) {
+    uint64_t domain = event->attr.config & 0xf;
+
+    if (domain == 0 || domain > 6 || (event->attr.config >> 32) % 8 != 0)
+        return -EINVAL;
+    if (!event->pmu->settings[SETTING_AUTHORITY] &&
+        (domain <= 2 || (event->attr.config1 & 0xffff) != 0xffff))
+        return -EACCES;
+    return event->pmu->settings[SETTING_OUTAGE] ? -EIO : check_uncore(event, group);
+}
+
+/* arch/powerpc/perf/hv-gpci.c: an index of -1 stands for the partition that asks. */
+static int check_gpci(const Event *event, const Group *group) {
+    uint64_t length = event->attr.config1 >> 24 & 0xff;
+
+    if (length < 1 || length > 8 || event->pmu->settings[SETTING_OUTAGE])
+        return -EINVAL;
+    if (!event->pmu->settings[SETTING_AUTHORITY] && event->attr.config >> 32 != UINT32_MAX)
+        return -EPERM;
+    return check_uncore(event, group);
+}
+
+/* Both drivers take a failed call for a value of 0, and add the difference. */
+static uint64_t read_hypervisor(Event *event) {
+    return event->value - event->pmu->settings[SETTING_OUTAGE];
+}
+
+/* drivers/gpu/drm/amd/amdgpu/amdgpu_pmu.c: only opening arms a counter. */
+static uint64_t read_gpu(Event *event) {
+    return event->resets_at_open == event->pmu->settings[SETTING_RESETS] ? event->value : 0;
+}
+
+static int accept_any(const Event *event, const Group *group) {
+    return 0;
+}
+
+/* drivers/gpu/drm/xe/xe_pmu.c of Linux 6.16: each read adds the frequency, which is the "rate". */
+static uint64_t read_xe(Event *event) {
+    uint64_t id = event->attr.config & 0xfff;
+
+    return id == 4 || id == 5 ? (event->levels_read += event_rate(event)) : event->value;
+}
+
 static const Driver drivers[] = {
     {"software", .check = check_software},
-    {"tracepoint", .check = check_tracepoint},
-    {"core", .check = check_core, .fits = fits_by_number},
+    {"tracepoint", .check = accept_any},
+    {"core", .takes_generic = true, .check = check_core, .fits = fits_by_number},
+    {"intel", .takes_generic = true, .check = check_intel, .fits = fits_intel},
+    {"arm", .takes_generic = true, .check = check_core, .fits = fits_arm},
+    {"power", .takes_generic = true, .check = check_core, .fits = fits_power},
+    {"cpum_cf", .takes_generic = true, .check = check_counter_set, .fits = always_fits},
     {"uncore", .per_socket = true, .check = check_uncore, .fits = fits_by_number},
+    {"free_uncore", .per_socket = true, .check = check_uncore, .fits = always_fits},
+    {"free", .check = check_uncore, .fits = always_fits},
+    {"hv_24x7", .check = check_24x7, .fits = always_fits, .read = read_hypervisor},
+    {"hv_gpci", .check = check_gpci, .fits = always_fits, .read = read_hypervisor},
+    {"amdgpu", .check = accept_any, .fits = fits_by_number, .read = read_gpu},
+    {"xe", .check = accept_any, .fits = always_fits, .read = read_xe},
 };
 
 const Driver *driver_find(const char *name) {

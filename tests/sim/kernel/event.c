@@ -31,7 +31,9 @@ static bool is_generic(const struct perf_event_attr *attr) {
 }
 
 Identity identify(const struct perf_event_attr *attr, int pid, int cpu, unsigned long flags) {
-    Identity identity = {attr->type, is_generic(attr) ? (uint32_t)attr->config : attr->config,
+    Identity identity = {attr->type,
+                         is_generic(attr) ? (uint32_t)attr->config
+                                          : attr->config + attr->config1 * CONFIG1_FACTOR,
                          (uint64_t)cpu, TARGET_MACHINE};
     struct stat directory;
 
@@ -45,11 +47,18 @@ Identity identify(const struct perf_event_attr *attr, int pid, int cpu, unsigned
     return identity;
 }
 
-/* A generic event may name its PMU in the upper half of config. Otherwise the raw PMU gets it. */
-static Pmu *pmu_for(const struct perf_event_attr *attr) {
+/* A generic event may name its PMU in the upper half of config, if the driver allows that.
+ * Otherwise the PMU of type PERF_TYPE_RAW is asked, or where there is none, each in turn. */
+static Pmu *pmu_for(const struct perf_event_attr *attr, int cpu) {
+    uint64_t named = attr->config >> 32;
+
     if (!is_generic(attr))
         return pmu_find(attr->type);
-    return pmu_find(attr->config >> 32 ? attr->config >> 32 : PERF_TYPE_RAW);
+    if (named == 0)
+        return pmu_find(PERF_TYPE_RAW) ? pmu_find(PERF_TYPE_RAW) : pmu_of_core(cpu);
+
+    Pmu *pmu = pmu_find(named);
+    return pmu && (named == PERF_TYPE_RAW || pmu->settings[SETTING_EXTENDED_TYPE]) ? pmu : NULL;
 }
 
 static size_t reading_size(uint64_t format, size_t n_members) {
@@ -67,7 +76,7 @@ static int check_place(Event *event) {
         return -ESRCH;
     if (event->cpu >= machine_cpus() || event->cpu < (kind == TARGET_TASK ? -1 : 0))
         return -EINVAL;
-    if (!event->pmu)
+    if (!event->pmu || !pmu_covers(event->pmu, event->cpu))
         return -ENOENT;
     if (event->pmu->driver->per_socket) {
         event->cpu = kind == TARGET_MACHINE ? socket_keeper(event->cpu) : -1;
@@ -112,6 +121,7 @@ static int install(const Event *draft, const Event *leader) {
     Event *event = allocate(sizeof(Event));
 
     *event = *draft;
+    event->resets_at_open = event->pmu->settings[SETTING_RESETS];
     group_join(leader ? leader->group : NULL, event);
     if ((n_issued & (n_issued - 1)) == 0)
         events = resize(events, (2 * n_issued + 1) * sizeof(Event *));
@@ -139,7 +149,7 @@ int event_open(const struct perf_event_attr *attr, int pid, int cpu, int group_f
         return -EBADF;
 
     Event draft = {.identity = identify(attr, pid, cpu, flags),
-                   .pmu = pmu_for(attr),
+                   .pmu = pmu_for(attr, cpu),
                    .cpu = cpu,
                    .state = attr->disabled ? STATE_OFF : STATE_ON};
     memcpy(&draft.attr, attr, MIN(sizeof(*attr), MAX(attr->size, PERF_ATTR_SIZE_VER0)));
@@ -159,6 +169,10 @@ static void read_times(Event *leader) {
     leader->running_as_read = MAX(leader->running_as_read, leader->running + borrowed);
 }
 
+static uint64_t read_value(Event *event) {
+    return event->pmu->driver->read ? event->pmu->driver->read(event) : event->value;
+}
+
 ssize_t event_read(int fd, void *data, size_t size) {
     Event *event = event_find(fd);
     uint64_t *out = data;
@@ -175,15 +189,14 @@ ssize_t event_read(int fd, void *data, size_t size) {
 
     Event *first = whole_group ? leader_of(event->group) : event;
     read_times(first);
-    *out++ = whole_group ? event->group->n_members : event->value;
+    *out++ = whole_group ? event->group->n_members : read_value(event);
     if (format & PERF_FORMAT_TOTAL_TIME_ENABLED)
         *out++ = first->enabled_as_read;
     if (format & PERF_FORMAT_TOTAL_TIME_RUNNING)
         *out++ = first->running_as_read;
-    for (const Event *member = first; member;
-         member = whole_group ? TAILQ_NEXT(member, link) : NULL) {
+    for (Event *member = first; member; member = whole_group ? TAILQ_NEXT(member, link) : NULL) {
         if (whole_group)
-            *out++ = member->value;
+            *out++ = read_value(member);
         if (format & PERF_FORMAT_ID)
             *out++ = member->id;
     }

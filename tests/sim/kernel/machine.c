@@ -44,6 +44,19 @@ Pmu *pmu_find(uint64_t type) {
     return pmu;
 }
 
+bool pmu_covers(const Pmu *pmu, int cpu) {
+    return cpu < 0 || cpu >= 64 || !(pmu->settings[SETTING_ABSENT_CPUS] >> cpu & 1);
+}
+
+Pmu *pmu_of_core(int cpu) {
+    Pmu *pmu;
+
+    LIST_FOREACH(pmu, &pmus, link)
+        if (pmu->driver->takes_generic && pmu_covers(pmu, cpu))
+            break;
+    return pmu;
+}
+
 int cpu_socket(int cpu) {
     return cpus[cpu].socket;
 }

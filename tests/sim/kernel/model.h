@@ -24,7 +24,10 @@ typedef enum TargetKind {
     TARGET_TASK,
 } TargetKind;
 
-/* What an event counts, and where. Tests pick events by patterns of this. */
+/* What an event counts, and where. Tests pick events by patterns of this. `config` has config1
+ * mixed in, times CONFIG1_FACTOR. */
+#define CONFIG1_FACTOR UINT64_C(0x9e3779b97f4a7c15)
+
 typedef struct Identity {
     uint64_t type, config, cpu, target_kind, target_id;
 } Identity;
@@ -48,11 +51,25 @@ typedef struct Driver {
     const char *name;
     /* Its events belong to a socket, and are kept on one CPU of it. */
     bool per_socket;
+    bool takes_generic; /* events such as cycles */
     /* Returns 0, or the error with which the open fails. The group is the one to join, or NULL. */
     int (*check)(const Event *event, const Group *group);
     /* Whether these events can all have a counter at once. NULL for software, which needs none. */
     bool (*fits)(const Pmu *pmu, const Event *const *events, size_t n);
+    /* Optional: what a read shows, if that is not the event's value. */
+    uint64_t (*read)(Event *event);
 } Driver;
+
+/* What a test can set in a PMU. Each starts at 0. machine.py has the same list. */
+typedef enum Setting {
+    SETTING_ABSENT_CPUS,   /* a bit for each of the first 64 CPUs that has another kind of core */
+    SETTING_EXTENDED_TYPE, /* a generic event may name it; PERF_PMU_CAP_EXTENDED_HW_TYPE */
+    SETTING_SLOTS,     /* it has Intel's fourth fixed counter, and the metrics that go with it */
+    SETTING_AUTHORITY, /* s390's authorised sets; on PowerVM, whether the HMC gives permission */
+    SETTING_OUTAGE,    /* hypervisor calls fail, and would have given at least this value */
+    SETTING_RESETS,    /* how often the GPU has been reset */
+    N_SETTINGS,
+} Setting;
 
 /* The groups that want one PMU's counters on one CPU, in the order of their turns. */
 typedef struct Queue {
@@ -64,6 +81,7 @@ struct Pmu {
     uint64_t type;
     const Driver *driver;
     size_t n_counters;
+    uint64_t settings[N_SETTINGS];
     Queue queues[CPUS_MAX];
     LIST_ENTRY(Pmu) link;
 };
@@ -86,6 +104,7 @@ struct Event {
     uint64_t value, billionths, enabled, running;
     uint64_t enabled_as_read, running_as_read;
     uint64_t rate, rate_version;
+    uint64_t resets_at_open, levels_read;
     TAILQ_ENTRY(Event) link;
 };
 
@@ -114,6 +133,9 @@ void machine_add_cpu(int socket);
 void machine_add_pmu(uint64_t type, const Driver *driver, size_t n_counters);
 int machine_cpus(void);
 Pmu *pmu_find(uint64_t type);
+bool pmu_covers(const Pmu *pmu, int cpu);
+/* The one that takes generic events on this CPU, or with -1 on any. */
+Pmu *pmu_of_core(int cpu);
 int cpu_socket(int cpu);
 bool cpu_is_online(int cpu);
 void cpu_set_online(int cpu, bool online);

@@ -1,0 +1,4 @@
+"""Machines that people have, each written from its drivers' source; see docs/machines.md."""
+from . import arm, gpus, power, s390, x86
+
+CATALOGUE = {**x86.MACHINES, **arm.MACHINES, **power.MACHINES, **s390.MACHINES, **gpus.MACHINES}
