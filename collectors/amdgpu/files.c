@@ -10,6 +10,7 @@
 
 /* At full power, an MI100's energy takes twice as long to use half of its 32 bits. */
 #define NARROW_ENERGY_INTERVAL MINUTE
+#define NARROW_ENERGY_WATTS 400
 
 typedef enum TableEvent {
     XGMI_READ,
@@ -221,12 +222,14 @@ static void add_links(const Reader *reader, const Card *card, const GpuTable *ta
         }
 }
 
-/* The firmware keeps all of these in 32 bits but the energy, whose fall tells a restart from a
- * wrap. An MI100's energy has 32 bits too. The second die of an MI200 leaves the energy to the
- * first. */
+/* The firmware keeps all of these in 32 bits but the energy. An MI100's has 32 bits too, and only
+ * the size of a step tells its wrap from a restart. The second die of an MI200 leaves the energy to
+ * the first. */
 static void add_fields(const Reader *reader, const Card *card, GpuTable *table) {
     uint64_t *energy = &table->fields[FIELD_ENERGY];
     bool narrow = table->content == 3 && model_of(card) == MI100;
+
+    uint64_t most_energy = (reader->section->interval / SECOND + 2) * NARROW_ENERGY_WATTS << 16;
 
     if (*energy == 0)
         *energy = UNFILLED;
@@ -247,7 +250,8 @@ static void add_fields(const Reader *reader, const Card *card, GpuTable *table) 
                           {field_series[field].label, field_series[field].value}),
                    (Sample){.reading.value = table->fields[field],
                             .on_decrease = wraps ? DECREASE_WRAPS_32 : DECREASE_RESTARTS,
-                            .identity = wraps && !narrow && *energy != UNFILLED ? *energy : 0});
+                            .identity = wraps ? table->age : 0,
+                            .longest_wrap = narrow ? most_energy : 0});
     }
 }
 

@@ -202,7 +202,8 @@ static void update(Counter *counter) {
             REASON_BUSY, 0, "name a CPU in 'cpus' on which nothing counts cgroups or pins events",
             "the kernel keeps rescheduling %s, which zeroes it each time", counter->code->name);
         counter_set_state(counter, COUNTER_FAILED, failure_on_cpu(failure, counter->group->cpu));
-    } else if (last->value >= REOPEN_AT || user->fell_to_zero)
+    } else if (last->value >= REOPEN_AT ||
+               (user->fell_to_zero && counter->group->status == GROUP_SOUND))
         close_counter(counter, COUNTER_WANTED);
     else if (is_dead && !counter->failure) {
         failure = failure_new(

@@ -20,6 +20,9 @@ static const Layout layouts[] = {
     {8, 0, 136, {24, 40, 44, 48, 52, 56, 60, 76, 80, 104, 112, 120, 128, 132}},
 };
 
+/* In revision 1.3, whose energy is 0 on some dies and has 32 bits on some models. */
+#define TIMESTAMP_OFFSET 96
+
 static bool is_wide(GpuField field) {
     return field == FIELD_ENERGY || (field >= FIELD_RECOVERIES && field <= FIELD_ROLLOVERS);
 }
@@ -44,6 +47,8 @@ static int parse_fixed(const Layout *layout, const uint8_t *data, size_t size, G
     for (GpuField field = 0; field < N_GPU_FIELDS; field++)
         if (layout->fields[field] != 0)
             ret->fields[field] = read_field(data + layout->fields[field], is_wide(field));
+    ret->age = layout->content == 3 ? read_field(data + TIMESTAMP_OFFSET, true)
+                                    : ret->fields[FIELD_ENERGY];
     return 0;
 }
 
@@ -83,6 +88,7 @@ static int parse_records(const uint8_t *data, size_t size, GpuTable *ret) {
                 ret->fields[field] = read_field(data + offset, type == TYPE_U64);
         offset += length;
     }
+    ret->age = ret->fields[FIELD_ENERGY];
     return count < 0 ? -EBADMSG : 0;
 }
 

@@ -35,6 +35,7 @@ typedef struct GpuTable {
     unsigned format, content;          /* the revision */
     uint64_t kilobytes[2][XGMI_LINKS]; /* read, then written */
     uint64_t fields[N_GPU_FIELDS];
+    uint64_t age; /* a count of 64 bits that falls only when the firmware starts again */
 } GpuTable;
 
 /* -EOPNOTSUPP if the revision has no counts or is unknown; -EBADMSG if the data are not what their

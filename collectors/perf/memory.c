@@ -85,7 +85,8 @@ int plan_both_schedulers(Planner *planner, Draft *draft) {
         if (!term->text && (strcasecmp(term->name, "cas_count_read") == 0 ||
                             strcasecmp(term->name, "cas_count_write") == 0))
             alias = term->name;
-    if (!alias || pmu_find_alias(draft->pmu, "cas_count_read_sch1"))
+    if (!alias || list_find(&draft->spec->terms, "event") ||
+        pmu_find_alias(draft->pmu, "cas_count_read_sch1"))
         return r;
     draft->traits.encoding.config[0]++; /* event 0x05 is the first's, and 0x06 the second's */
     return plan_event(planner, draft);

@@ -132,7 +132,9 @@ static int resolve_halves(Planner *planner, const EventSpec *spec, const char *a
     whole.form = FORM_PMU;
     whole.terms = (List){&(Item){term}, 1};
     planner->context = &whole;
-    return text && term ? resolve_text_in_sysfs(planner, text, add_half) : -ENOMEM;
+    int r = text && term ? resolve_text_in_sysfs(planner, text, add_half) : -ENOMEM;
+    planner->context = NULL;
+    return r;
 }
 
 static const char *name_with_halves(Planner *planner, const EventSpec *spec) {

@@ -90,9 +90,8 @@ bool powervm_may_see_machine(Planner *planner) {
 }
 
 int powervm_plan_refusal(Planner *planner, const EventSpec *bundle) {
-    bool may_lack = section_may_lack(planner->discovery->section, bundle->is_default);
-
-    return (may_lack ? plan_absence : plan_failure)(planner, bundle, explain_permission(0));
+    return (bundle->is_default ? plan_absence : plan_failure)(planner, bundle,
+                                                              explain_permission(0));
 }
 
 typedef struct PartitionContext {
@@ -137,5 +136,6 @@ int partition_resolve(Planner *planner, const EventSpec *bundle) {
         context.time = &partition_times[i];
         r = text ? resolve_text_in_sysfs(planner, text, add_time) : -ENOMEM;
     }
+    planner->context = NULL;
     return r;
 }

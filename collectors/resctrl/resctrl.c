@@ -67,29 +67,39 @@ static int discover(Discovery *discovery) {
     return 0;
 }
 
-/* A control group's count is a sum with the monitor groups that have a value just now, and jumps by
- * all that one has ever counted when it joins. So it is another counter while that set differs. A
- * count below that of these groups, which were read before it, has missed one. */
+/* A group's readings. A monitor group is read before and after its control group. */
+typedef struct GroupReadings {
+    CacheReadings first, again;
+} GroupReadings;
+
+/* A control group's count is the sum of its own and its monitor groups', as far as these have a
+ * value just now. It jumps by all that one has ever counted when that joins, so it is another
+ * counter while the set differs. Its own is in the set if the count is above that of the monitor
+ * groups read after it. A count below that of those read before it has missed one. */
 static void consider_children(Sample *sample, const ResctrlGroups *groups,
-                              const CacheReadings *readings, size_t index, unsigned cache,
+                              const GroupReadings *readings, size_t index, unsigned cache,
                               Feature feature) {
-    uint64_t sum = 0;
+    uint64_t before = 0, after = 0;
 
     for (size_t i = index + 1; i < groups->n && groups->items[i].monitor; i++) {
-        const CacheReading *child = cache_readings_find(&readings[i], cache);
+        const CacheReading *child = cache_readings_find(&readings[i].first, cache);
+        const CacheReading *again = cache_readings_find(&readings[i].again, cache);
+
         if (!child || !(child->valid & FEATURE_BIT(feature)))
             continue;
         sample->identity = hash_bytes(sample->identity, &groups->items[i].inode, sizeof(uint64_t));
-        sum += child->values[feature];
+        before += child->values[feature];
+        after += MAX(child->values[feature], again ? again->values[feature] : 0);
     }
-    sample->failed |= sample->reading.value < sum;
+    sample->identity += after > 0 && sample->reading.value <= after;
+    sample->failed |= sample->reading.value < before;
 }
 
 static void add_group(SampleList *samples, const ResctrlGroups *groups,
-                      const CacheReadings *readings, size_t index) {
+                      const GroupReadings *readings, size_t index) {
     const ResctrlGroup *group = &groups->items[index];
 
-    FOREACH(reading, readings[index].items, readings[index].n) {
+    FOREACH(reading, readings[index].first.items, readings[index].first.n) {
         const Metric *metrics = group->monitor ? monitor_metrics : feature_metrics;
         LabelBuilder labels = {0};
 
@@ -122,21 +132,27 @@ static int add_groups(SampleList *samples, EventReports *reports, const char *sy
     CLEANUP(resctrl_groups_done) ResctrlGroups groups = {0};
 
     int r = resctrl_groups_list(&groups, sysfs);
-    AUTO_FREE CacheReadings *readings = calloc(groups.n + 1, sizeof(CacheReadings));
+    AUTO_FREE GroupReadings *readings = calloc(groups.n + 1, sizeof(GroupReadings));
     if (!readings)
         return -ENOMEM;
 
     for (size_t i = groups.n; r >= 0 && i-- > 0;)
-        r = cache_readings_take(&readings[i], groups.items[i].path, features);
+        r = cache_readings_take(&readings[i].first, groups.items[i].path, features);
+    for (size_t i = 0; r >= 0 && i < groups.n; i++)
+        if (groups.items[i].monitor)
+            r = cache_readings_take(&readings[i].again, groups.items[i].path,
+                                    features & ~FEATURE_BIT(OCCUPANCY));
     for (size_t i = 0; r >= 0 && i < groups.n; i++) {
         if (groups.items[i].serial != 0)
             continue;
         add_group(samples, &groups, readings, i);
-        FOREACH(reading, readings[i].items, readings[i].n)
+        FOREACH(reading, readings[i].first.items, readings[i].first.n)
             report_unassigned(reports, reading->unassigned);
     }
-    FOREACH(reading, readings, groups.n)
-        cache_readings_done(reading);
+    FOREACH(reading, readings, groups.n) {
+        cache_readings_done(&reading->first);
+        cache_readings_done(&reading->again);
+    }
     return r;
 }
 

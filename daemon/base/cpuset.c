@@ -5,10 +5,6 @@
 
 #define WORDS (CPUS_MAX / 64)
 
-static void cpuset_add(CpuSet *set, int cpu) {
-    set->words[cpu / 64] |= UINT64_C(1) << (cpu % 64);
-}
-
 static const char *skip_blanks(const char *text) {
     return text + strspn(text, " \t");
 }

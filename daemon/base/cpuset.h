@@ -17,6 +17,10 @@ typedef struct CpuSet {
 int cpuset_parse(const char *text, CpuSet *ret);
 void cpuset_format(const CpuSet *set, Buffer *out);
 
+static inline void cpuset_add(CpuSet *set, int cpu) {
+    set->words[cpu / 64] |= UINT64_C(1) << cpu % 64;
+}
+
 bool cpuset_has(const CpuSet *set, int cpu);
 bool cpuset_is_empty(const CpuSet *set);
 

@@ -22,6 +22,7 @@
 typedef struct Comparison {
     const char *section;
     char *metric, *unit;
+    char *direction; /* of memory traffic; NULL for all */
     Quantity quantity;
     int cpu;            /* -1: any */
     const char *excuse; /* why it cannot be checked; or NULL */
@@ -37,6 +38,7 @@ static void comparisons_done(Comparisons *list) {
     FOREACH(comparison, list->items, list->n) {
         free(comparison->metric);
         free(comparison->unit);
+        free(comparison->direction);
     }
     free(list->items);
 }
@@ -108,10 +110,10 @@ static bool is_counted(const Family *family) {
     return false;
 }
 
-/* One CPU of each PMU, since a hybrid processor has several. */
+/* One CPU of each PMU, since a hybrid processor has several; or else each direction. */
 static int add_family(Comparisons *list, const Family *family, bool has_targets,
-                      const cpu_set_t *allowed) {
-    AUTO_STRINGS Strings pmus = {0};
+                      const CpuSet *allowed) {
+    AUTO_STRINGS Strings parts = {0};
     int r = 0;
 
     if (has_targets)
@@ -121,21 +123,24 @@ static int add_family(Comparisons *list, const Family *family, bool has_targets,
 
     TAILQ_EACH(series, &family->served, link) {
         int cpu = cpu_of(series);
-        const char *pmu = cpu < 0 ? "" : or_empty(labels_find(series_labels(series), "pmu"));
+        const char *part =
+            or_empty(labels_find(series_labels(series), cpu < 0 ? "direction" : "pmu"));
 
-        if (r < 0 || !series_is_shown(series) || strings_contain(&pmus, pmu) ||
-            (cpu >= 0 && !CPU_ISSET((size_t)cpu, allowed)))
+        if (r < 0 || !series_is_shown(series) || strings_contain(&parts, part) ||
+            (cpu >= 0 && !cpuset_has(allowed, cpu)))
             continue;
-        r = strings_add(&pmus, pmu);
+        r = strings_add(&parts, part);
         if (r >= 0)
             r = add_comparison(list, family, cpu, NULL);
+        if (r >= 0 && cpu < 0 && part[0])
+            r = set_text(&list->items[list->n - 1].direction, part);
     }
-    return r < 0 || pmus.n > 0 ? r
-                               : add_comparison(list, family, -1,
-                                                "it is not counted on a CPU that pmud may run on");
+    return r < 0 || parts.n > 0 ? r
+                                : add_comparison(list, family, -1,
+                                                 "it is not counted on a CPU that pmud may run on");
 }
 
-static int list_comparisons(const Sampler *sampler, const cpu_set_t *allowed, Comparisons *list) {
+static int list_comparisons(const Sampler *sampler, const CpuSet *allowed, Comparisons *list) {
     int r = 0;
 
     TAILQ_EACH(section, &sampler->sections, link)
@@ -146,6 +151,14 @@ static int list_comparisons(const Sampler *sampler, const cpu_set_t *allowed, Co
     return r;
 }
 
+static bool is_compared(const Comparison *comparison, Series *series) {
+    const char *direction = or_empty(labels_find(series_labels(series), "direction"));
+
+    return (comparison->cpu < 0 || cpu_of(series) == comparison->cpu) &&
+           (!comparison->direction || streq(direction, comparison->direction)) &&
+           series_is_shown(series);
+}
+
 /* NaN if it has no value just now. */
 static double total_of(const Store *store, const Comparison *comparison) {
     const Family *family = INDEX_FIND(&store->families, comparison->metric, Family, key);
@@ -153,8 +166,7 @@ static double total_of(const Store *store, const Comparison *comparison) {
 
     if (family)
         TAILQ_EACH(series, &family->served, link)
-            if ((comparison->cpu < 0 || cpu_of(series) == comparison->cpu) &&
-                series_is_shown(series))
+            if (is_compared(comparison, series))
                 total = (isnan(total) ? 0 : total) + series_value(series);
     return total;
 }
@@ -201,24 +213,24 @@ static int run_load(Trial *trial, Comparison *first, size_t n) {
     return r;
 }
 
-static int run_loads(Trial *trial, Comparisons *list, const cpu_set_t *allowed) {
+static int run_loads(Trial *trial, Comparisons *list, const CpuSet *allowed) {
     int r = 0;
 
     for (size_t i = 0; r >= 0 && i < list->n; i++) {
         Comparison *comparison = &list->items[i];
-        cpu_set_t cpus = *allowed;
+        CpuSet cpus = *allowed;
 
         if (comparison->excuse || comparison->most > 0)
             continue;
         if (comparison->cpu >= 0) {
-            CPU_ZERO(&cpus);
-            CPU_SET((size_t)comparison->cpu, &cpus);
+            cpus = (CpuSet){0};
+            cpuset_add(&cpus, comparison->cpu);
         }
-        r = sched_setaffinity(0, sizeof(cpus), &cpus) < 0
+        r = sched_setaffinity(0, sizeof(cpus), (cpu_set_t *)&cpus) < 0
                 ? -errno
                 : run_load(trial, comparison, list->n - i);
     }
-    (void)sched_setaffinity(0, sizeof(*allowed), allowed);
+    (void)sched_setaffinity(0, sizeof(*allowed), (const cpu_set_t *)allowed);
     return r;
 }
 
@@ -243,6 +255,7 @@ static json_t *describe_comparison(const Comparison *comparison) {
     }
     json_put(&object, "load", json_string(load_names[load_for(comparison->quantity)]));
     json_put(&object, "cpu", comparison->cpu < 0 ? json_null() : json_integer(comparison->cpu));
+    json_put(&object, "direction", json_text(comparison->direction));
     json_put(&object, "counted", json_real(comparison->counted));
     json_put(&object, "least", json_real(comparison->least));
     json_put(&object, "most", isinf(comparison->most) ? json_null() : json_real(comparison->most));
@@ -284,9 +297,9 @@ static json_t *describe_machine(const Config *config) {
 
 int verify_counters(Trial *trial, json_t **ret) {
     CLEANUP(comparisons_done) Comparisons list = {0};
-    cpu_set_t allowed;
+    CpuSet allowed;
 
-    int r = sched_getaffinity(0, sizeof(allowed), &allowed) < 0 ? -errno : 0;
+    int r = sched_getaffinity(0, sizeof(allowed), (cpu_set_t *)&allowed) < 0 ? -errno : 0;
     if (r >= 0)
         r = list_comparisons(&trial->sampler, &allowed, &list);
     if (r >= 0)
@@ -340,6 +353,8 @@ static void show_counter(Screen *screen, const json_t *counter) {
                  "%s", text_at(counter, "verdict"));
     screen_move(screen, TEXT_COLUMN);
     screen_write(screen, TEXT_COLUMN, PLAIN, "%s", text_at(counter, "metric"));
+    if (text_at(counter, "direction")[0])
+        screen_write(screen, TEXT_COLUMN, PLAIN, ", %s", text_at(counter, "direction"));
     if (json_is_integer(cpu))
         screen_write(screen, TEXT_COLUMN, PLAIN, " on CPU %d", (int)json_integer_value(cpu));
     screen_move(screen, TEXT_COLUMN);

@@ -44,7 +44,9 @@ static Reading advance(Accumulator *accumulator, const Sample *sample) {
     bool comparable =
         accumulator->has_baseline && (wraps || accumulator->identity == sample->identity);
 
-    if (wraps && sample->identity < accumulator->identity)
+    bool too_far = sample->longest_wrap != 0 && after.value < before.value &&
+                   (uint32_t)(after.value - before.value) > sample->longest_wrap;
+    if (wraps && (sample->identity < accumulator->identity || too_far))
         before.value = 0;
     bool fallen = comparable && has_fallen(before.value, after.value);
     rebase(accumulator, sample);

@@ -41,6 +41,8 @@ typedef struct Sample {
     /* Of the counter; readings of different ones are not compared. With DECREASE_WRAPS_32 it is
      * instead a count of the same device that never wraps, and whose fall shows a restart. */
     uint64_t identity;
+    uint64_t longest_wrap; /* if there is no such count: a fall that would be a longer step is a
+                              restart */
     usec_t time_slice; /* if pmud rotates the counter: no wait is estimated from under half of it */
 } Sample;
 

@@ -81,6 +81,21 @@ def test_each_field_of_a_table_has_its_series(start, sysfs, revision):
         | {"energy_joules": high["energy_joules"] + 1}, abs=1e-6)
 
 
+@pytest.mark.parametrize("model, field, unit, fixed, metric", [
+    (0x738c, "energy", 2**16, {}, "energy_joules"),
+    (0x740c, "gfx_activity", 100, {"energy": 0}, "busy_ticks")], ids=["MI100", "MI200"])
+def test_a_reset_is_no_wrap_where_the_energy_cannot_tell(start, sysfs, model, field, unit, fixed,
+                                                         metric):
+    def table_with(value, timestamp):
+        return gpu_metrics(3, **{field: value}, **fixed,
+                           **({"timestamp": timestamp} if fixed else {}))
+
+    gpu = sysfs.add_gpu(0, "0000:1b:00.0", table_with(2_300_000_000, 10**12), model)
+    pmud = start(f"sysfs = {sysfs.root}\n[amdgpu]")
+    sysfs.write(f"{gpu}/gpu_metrics", table_with(unit, 5))
+    assert pmud.metrics().total(f"pmud_amdgpu_{metric}_total") == 1
+
+
 def test_an_mi100_has_no_energy_if_its_count_could_wrap_unseen(start, sysfs):
     sysfs.add_gpu(0, "0000:1b:00.0", gpu_metrics(3, energy=5), model=0x738c)
     pmud = start(f"sysfs = {sysfs.root}\n[amdgpu]\nevents = energy\ninterval = 5min")

@@ -51,6 +51,20 @@ def test_amd_counters_that_come_and_go(start, sysfs):
     assert show(7112, 5) == ({"8": 21}, {"8": 9})
 
 
+def test_a_control_group_s_own_count_may_be_unavailable_unseen(start, sysfs):
+    """The kernel then gives the sum of its monitor groups alone."""
+    def show(own, child):
+        put(sysfs, "mon_groups/a", "mon_L3_00", mbm_total_bytes=child)
+        put(sysfs, ".", "mon_L3_00", mbm_total_bytes=own + child)
+        return by_cache(pmud, BYTES)["0"]
+
+    put(sysfs, ".", "mon_L3_00", mbm_total_bytes=10**12 + 1000)
+    put(sysfs, "mon_groups/a", "mon_L3_00", mbm_total_bytes=1000)
+    pmud = start_on(start, sysfs, INTEL)
+    assert [show(0, 1100), show(0, 1150), show(10**12, 1200), show(10**12 + 7, 1200)] == [
+        0, 50, 50, 57]
+
+
 def test_sub_numa_directories_are_not_added_twice(start, sysfs):
     put(sysfs, ".", "mon_L3_00", llc_occupancy=30)
     put(sysfs, ".", "mon_L3_00/mon_sub_L3_00", llc_occupancy=10)

@@ -10,7 +10,7 @@ THROTTLING = ("energy:Q clock:Q ticks:I prochot:I ppt:I socket_thm:I vr_thm:I hb
 STRUCTS = {
     0: (80, ""),
     3: (120, "temperature:6H activity:3H power:H energy:Q clock:Q averages:7H clocks:7H throttle:I "
-        "fan:H link:2H padding:H gfx_activity:I mem_activity:I"),
+        "fan:H link:2H padding:H gfx_activity:I mem_activity:I hbm:4H timestamp:Q"),
     4: (288, HEAD + "vcn:4H energy:Q clock:Q throttle:I lock:I " + LINK + XGMI),
     5: (360, HEAD + "vcn:4H jpeg:32H energy:Q clock:Q throttle:I lock:I " + LINK
         + "nak_sent:I nak_rcvd:I " + XGMI),

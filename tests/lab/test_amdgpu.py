@@ -89,6 +89,7 @@ def test_both_pmus_and_all_sections_share_the_slots(guest):
     guest.start_pmud("[amdgpu]\nevents = amdgpu_df/*/, amdgpu_1/*/\nrotate = 100ms\n"
                      "[amdgpu:again]\nevents = amdgpu_1/xgmi_link1_data_outbound/\nrotate = 1h\n"
                      + CLOCK)
+    wait_for(lambda: len(guest.series("pmud_amdgpu_[dx]*")) == 8)
     first, last = watch(guest, 8, 2, "pmud_amdgpu_df_responses_total")
     slots = pool(guest, VEGA)
     assert (len(slots["users"]), len(slots["waiters"])) == (4, 4)

@@ -8,7 +8,7 @@ from .catalogue import CATALOGUE
 from .catalogue.gpus import BEATS
 from .catalogue.model import MEMORY, WORK
 from .catalogue.power import TIMEBASE
-from .catalogue.x86 import READS, TOPDOWN
+from .catalogue.x86 import READS, TOPDOWN, in_mebibytes
 from .machine import RAW
 
 DAY = 86400
@@ -113,6 +113,12 @@ def test_both_schedulers_of_a_xeon_6_are_summed(machine_of, name, event):
                       socket="0") == 10 * 2 * 64 * READS
 
 
+def test_a_scheduler_that_is_named_by_its_code_is_counted_alone(machine_of):
+    machine = machine_of("Granite Rapids, before 6.12.78")
+    machine.start("[perf]\nevents = uncore_imc_0/cas_count_read,event=0x06/")
+    assert machine.open_events(event=machine.event("uncore_imc_0", "event=7,umask=0xcf")) == 0
+
+
 def places(pmud, name="pmud_cpu_cycles_total"):
     return [",".join(f"{key}={value}" for key, value in labels.items() if key != "pmu")
             for labels in pmud.metrics().labels(name)]
@@ -201,7 +207,7 @@ def test_a_partition_without_permission_counts_its_virtual_processors(machine_of
     machine.load({machine.event("hv_24x7", f"domain=3,offset=0x20,vcpu={vcpu},lpar=0xffff"):
                   100 + vcpu for vcpu in range(2)})
     pmud = machine.start("[perf]\nevent.own = hv_24x7/CPM_INST,domain=3,vcpu=?,lpar=0xffff/\n"
-                         "metrics = memory")
+                         "metrics = memory\noptional = yes")
     machine.run(10)
     assert pmud.values("pmud_perf_own_total", "vcpu") == {"0": 1000, "1": 1010}
     assert pmud.failures() == {"memory": "permission"}
@@ -225,6 +231,31 @@ def test_topdown_events_get_slots_to_lead_them(machine_of, name, events):
         assert {series["coverage"] for series in pmud.series(metric)} == {1}
     assert machine.open_events(event=f"{pmus[0]}/slots/", cpu=0) == 1
     assert bool(pmud.metrics().select("pmud_cpu_slots_total")) == ("slots" in events)
+
+
+@pytest.mark.parametrize("events, again", [("slots", "slots"), ("topdown-*", "topdown-retiring"),
+                                           ("slots, topdown-*", "slots")])
+def test_slots_and_its_metrics_may_be_named_twice(machine_of, events, again):
+    machine = machine_of("Sapphire Rapids")
+    machine.load({f"cpu/{again}/": 1000})
+    pmud = machine.start(f"[cpu]\nevents = {events}\nevent.again = {again}")
+    machine.run(10)
+    assert pmud.failures() == {}
+    for name in ("again", again.replace("-", "_")):
+        assert pmud.total(f"pmud_cpu_{name}_total") == pytest.approx(40_000, rel=0.001)
+
+
+def test_a_group_that_stops_fitting_is_closed_too(machine_of):
+    machine = machine_of("Zen 4")
+    pmud = machine.start("[cpu]\nevents = {cycles, instructions, branches, branch-misses, "
+                         "cache-references, cache-misses}")
+    machine.run(5)
+    machine.start_watchdog()
+    theirs = machine.open("branches", 0)
+    machine.run(600)
+    _, enabled, running, _ = machine.read(theirs)
+    assert running / enabled > 0.97 and set(pmud.failures().values()) == {"never_ran"}
+    assert pmud.log.count("cache-misses is not counted") == 1
 
 
 @pytest.mark.parametrize("interval", ["1s", "1h"])
@@ -312,3 +343,13 @@ def test_verify_catches_a_machine_that_lies(make_machine, instructions, branches
     counters = json.loads(output)["verification"]["counters"]
     assert [counter["verdict"] for counter in counters] == verdicts
     assert status == (set(verdicts) != {"plausible"})
+
+
+def test_verify_looks_at_each_direction_of_memory_traffic(make_machine):
+    machine = make_machine(cpus=1, command=["doctor", "--verify", "--json"])
+    machine.add_uncore_pmu("uncore_imc_0", None, 4, in_mebibytes({
+        "cas_count_read": "event=1", "cas_count_write": "event=2"}))
+    machine.load({"uncore_imc_0/cas_count_read/": 10**8, "uncore_imc_0/cas_count_write/": 10**3})
+    status, output = machine.run_command("[perf]\nmetrics = memory")
+    assert {counter["direction"]: counter["verdict"] for counter in json.loads(output)[
+        "verification"]["counters"]} == {"read": "plausible", "write": "too_low"} and status == 1

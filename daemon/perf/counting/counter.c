@@ -5,6 +5,8 @@
 
 /* Long enough for the kernel to have rotated through a few hundred events. */
 #define NEVER_RAN_NS UINT64_C(900000000)
+/* One that has run may only be waiting for another program to end. */
+#define STARVED_NS UINT64_C(10000000000)
 
 /* A CPU's state is in flux for some milliseconds; a loss that keeps recurring is a failure. */
 #define LOSSES_TOLERATED 3
@@ -242,22 +244,39 @@ static void give_up_group(Counter *counter) {
 }
 
 void counter_opened(Counter *counter, Failure *failure) {
+    /* That it opens does not show that it will run this time. */
+    bool never_ran =
+        counter->failure && counter->failure->reason == REASON_NEVER_RAN && !ops_of(counter);
+
     if (counter->group->status != GROUP_SOUND)
         give_up_group(counter);
+    else if (failure)
+        counter_set_state(counter, COUNTER_FAILED, failure);
     else
-        counter_set_state(counter, failure ? COUNTER_FAILED : COUNTER_OPEN, failure);
+        counter_set_state(counter, COUNTER_OPEN, never_ran ? counter->failure : NULL);
 }
 
-static bool has_never_run(const Counter *counter) {
+/* Of the events that have to have their counters at once. */
+static size_t group_size_of(const Counter *counter) {
+    return counter->group->is_batch ? 1 : counter->group->n_members - counter->group->has_clock;
+}
+
+static bool is_starved(const Counter *counter) {
     const Accumulator *accumulator = &counter->accumulator;
+    bool in_group = group_size_of(counter) > 1;
 
-    return !accumulator->has_run && accumulator->last.running == 0 &&
-           accumulator->last.enabled >= NEVER_RAN_NS;
+    if (accumulator->last.running == 0)
+        return (in_group || !accumulator->has_run) && accumulator->last.enabled >= NEVER_RAN_NS;
+    return in_group && accumulator->unscaled.running == 0 &&
+           accumulator->unscaled.enabled >= STARVED_NS;
 }
 
-/* While it is open, its only failure is that it has never run. */
+/* While it is open, its only failure is that it does not run. A starved group is closed. */
 static bool is_failure_outdated(const Counter *counter) {
-    return counter->failure ? counter->accumulator.has_run : has_never_run(counter);
+    if (is_starved(counter))
+        return !counter->failure || group_size_of(counter) > 1;
+    return counter->failure && counter->accumulator.has_run &&
+           counter->accumulator.last.running > 0;
 }
 
 static bool stays_down(const Counter *counter) {
@@ -337,7 +356,7 @@ static void give_up_dipping(Counter *counter) {
  * is closed until the next retry. A single event waits for nothing but a free counter. */
 static void report_never_ran(Counter *counter) {
     const Group *group = counter->group;
-    size_t size = group->is_batch ? 1 : group->n_members - group->has_clock;
+    size_t size = group_size_of(counter);
     Facts facts = {.nmi_watchdog = group->nmi_watchdog};
     AUTO_FAILURE Failure *failure = failure_on_cpu(explain_never_ran(&facts, size), group->cpu);
 
@@ -360,7 +379,7 @@ static void update_open(Counter *counter) {
         give_up_group(counter);
     else if (stays_down(counter))
         give_up_dipping(counter);
-    else if (!ops_of(counter) && is_failure_outdated(counter) && counter->failure)
+    else if (!ops_of(counter) && is_failure_outdated(counter) && !is_starved(counter))
         counter_set_state(counter, COUNTER_OPEN, NULL);
     else if (!ops_of(counter) && is_failure_outdated(counter))
         report_never_ran(counter);

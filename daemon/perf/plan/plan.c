@@ -138,17 +138,33 @@ static void move_up(PlannedEvent *to, PlannedEvent *from) {
     *to = moved;
 }
 
-static bool is_spare_leader(const Plan *plan, const PlannedEvent *hidden) {
-    bool has_follower = false;
+static bool are_fellows(const PlannedEvent *a, const PlannedEvent *b) {
+    return a->group == b->group && a->pmu_identity == b->pmu_identity;
+}
 
-    FOREACH(other, plan->events, plan->n_events) {
-        if (other->group != hidden->group || other->pmu_identity != hidden->pmu_identity)
-            continue;
-        if (other->role == ROLE_LEADER && (other->metric || other < hidden))
+static bool has_follower(const Plan *plan, const PlannedEvent *leader) {
+    FOREACH(other, plan->events, plan->n_events)
+        if (other->role == ROLE_FOLLOWER && are_fellows(other, leader))
             return true;
-        has_follower |= other->role == ROLE_FOLLOWER;
-    }
-    return !has_follower;
+    return false;
+}
+
+static bool is_spare_leader(const Plan *plan, const PlannedEvent *hidden) {
+    FOREACH(other, plan->events, plan->n_events)
+        if (other->role == ROLE_LEADER && are_fellows(other, hidden) &&
+            (other->metric || other < hidden))
+            return true;
+    return !has_follower(plan, hidden);
+}
+
+/* Each of these events has one counter, so one that is named again needs another group. A follower
+ * takes its hidden leader along, which is the next event. */
+static void move_if_repeated(const Plan *plan, PlannedEvent *event) {
+    for (const PlannedEvent *other = plan->events; other < event; other++)
+        if (other->metric && are_fellows(other, event) && streq(other->code->key, event->code->key))
+            event->group += IMPLIED_GROUPS_STEP;
+    if (event->role == ROLE_FOLLOWER)
+        event[1].group = event->group;
 }
 
 /* Leaves each group of followers one leader, and makes neighbours of an implied group's members. */
@@ -156,8 +172,14 @@ static void settle_roles(Plan *plan) {
     PlannedEvent *end = plan->events + plan->n_events;
 
     FOREACH(event, plan->events, plan->n_events)
+        if (event->metric && event->group >= IMPLIED_GROUPS)
+            move_if_repeated(plan, event);
+    FOREACH(event, plan->events, plan->n_events)
         if (event->name && is_hidden(event) && is_spare_leader(plan, event))
             planned_event_done(event);
+        else if (event->role == ROLE_LEADER && event->group >= IMPLIED_GROUPS &&
+                 !has_follower(plan, event))
+            event->group = 0;
     FOREACH(event, plan->events, plan->n_events)
         for (PlannedEvent *next = event + 1; event->group >= IMPLIED_GROUPS && next < end; next++)
             if (next->group == event->group) {

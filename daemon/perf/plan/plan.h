@@ -11,7 +11,9 @@ struct Need {
     Lease lease;             /* held while the plan is in force */
 };
 
+/* An implied group's number is the first of these, its EXCLUDE bits, and some of the second. */
 #define IMPLIED_GROUPS (UINT_MAX / 2)
+#define IMPLIED_GROUPS_STEP 32
 
 typedef struct PlannedEvent {
     char *name;         /* in the log, the API and the `event` label; several may share it */

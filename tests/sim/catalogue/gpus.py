@@ -29,9 +29,10 @@ def add_table(model, card, pci, device, revision, fields, wide=("energy",), **fi
 
     def run_and_count(seconds):
         nonlocal elapsed
-        run(seconds)
-        elapsed += seconds
-        model.machine.sysfs.write(f"{directory}/gpu_metrics", table(elapsed))
+        for step in [seconds] if wide else [1] * seconds:
+            run(step)
+            elapsed += step
+            model.machine.sysfs.write(f"{directory}/gpu_metrics", table(elapsed))
 
     model.run = run_and_count
     if "energy" in fields:

@@ -53,7 +53,7 @@ static size_t count_general(const Event *const *events, size_t n, unsigned fixed
 #define INSTRUCTIONS (1U << PERF_COUNT_HW_INSTRUCTIONS)
 #define REFERENCE_CYCLES (1U << PERF_COUNT_HW_REF_CPU_CYCLES)
 
-/* arch/x86/events/intel/core.c: slots has a fixed counter, and its metrics take none. */
+/* arch/x86/events/intel/core.c: slots has a fixed counter, and so has each of its metrics. */
 static bool is_slots(const Event *event) {
     return event->pmu->settings[SETTING_SLOTS] && event->attr.type == event->pmu->type &&
            event->attr.config == 0x400;
@@ -70,6 +70,9 @@ static bool fits_intel(const Pmu *pmu, const Event *const *events, size_t n) {
     for (size_t i = 0; i < n; i++) {
         n_slots += is_slots(events[i]);
         n_metrics += is_metric(events[i]);
+        for (size_t j = 0; j < i && is_metric(events[i]); j++)
+            if (events[j]->attr.config == events[i]->attr.config)
+                return false;
     }
     return n_slots <= 1 && count_general(events, n, CYCLES | INSTRUCTIONS | REFERENCE_CYCLES) -
                                    n_slots - n_metrics <=
