@@ -1,7 +1,7 @@
 WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wcast-qual \
 	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wpointer-arith \
 	-Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-truncation
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/daemon -I$(srcdir) -I. $(DEPS_CFLAGS) $(LOADED_CFLAGS) \
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/daemon -I$(srcdir) -I. $(DEPS_CFLAGS) $(LOADED_CFLAGS) $(LIBBPF_CFLAGS) \
 	-DCRYPT_LIBRARY='"$(CRYPT_LIBRARY)"' \
 	-DDEFAULT_CONFIG='"$(pkgsysconfdir)/pmud.conf"'
 AM_CFLAGS = -std=c11 -pthread -fstack-protector-strong $(WARNINGS) $(WERROR)
@@ -10,7 +10,12 @@ LDADD = libpmud.a $(DEPS_LIBS)
 pkgsysconfdir = $(sysconfdir)/pmud
 
 EXTRA_DIST = bootstrap packaging setup.cfg
-CLEANFILES =
+BUILT_SOURCES =
+CLEANFILES = $(BUILT_SOURCES)
+# Follows 'od -An -v -tx1', and makes the elements of a C array of its bytes.
+AS_ELEMENTS = sed "s/ \(..\)/'\\\\x\1',/g"
+# The packages and the other tests have BPF, so this is where a build without it is tried.
+AM_DISTCHECK_CONFIGURE_FLAGS = --without-bpf
 
 bin_PROGRAMS = pmud
 pmud_SOURCES = daemon/main.c
@@ -19,11 +24,13 @@ ARFLAGS = cr
 noinst_LIBRARIES = libpmud.a
 libpmud_a_SOURCES =
 include daemon/base/Makefile.inc
+include daemon/bpf/Makefile.inc
 include daemon/cli/Makefile.inc
 include daemon/config/Makefile.inc
 include daemon/ipc/Makefile.inc
 include daemon/metrics/Makefile.inc
 include daemon/perf/Makefile.inc
+include daemon/perf/charging/Makefile.inc
 include daemon/perf/counting/Makefile.inc
 include daemon/perf/event/Makefile.inc
 include daemon/perf/plan/Makefile.inc

@@ -27,6 +27,22 @@ AC_CHECK_HEADER([perfmon/pfmlib_perf_event.h], [],
                 [AC_MSG_ERROR([libpfm4's headers are missing (libpfm4-dev, libpfm-devel)])])
 AC_SEARCH_LIBS([dlopen], [dl])
 
+AC_ARG_WITH([bpf], [AS_HELP_STRING([--without-bpf], [count by workload with descriptors only])],
+            [], [with_bpf=check])
+AC_ARG_VAR([CLANG], [the compiler for BPF programs])
+AC_CHECK_PROGS([CLANG], [clang])
+have_bpf=no
+AS_IF([test "$with_bpf" != no && test -n "$CLANG"],
+      [PKG_CHECK_MODULES([LIBBPF], [libbpf >= 1.0], [have_bpf=yes], [:])])
+AS_CASE([$with_bpf:$have_bpf],
+        [yes:no], [AC_MSG_ERROR([BPF takes clang, and the headers of libbpf 1.0 or later])],
+        [check:no], [AC_MSG_WARN([without clang and libbpf's headers, pmud is built without BPF])])
+AM_CONDITIONAL([HAVE_BPF], [test "$have_bpf" = yes])
+# The programs take the byte order and the kernel's headers of the machine that pmud is built for.
+AC_C_BIGENDIAN([bpf_target=bpfeb], [bpf_target=bpfel], [bpf_target=bpf], [bpf_target=bpf])
+bpf_includes=$(echo | $CC $CPPFLAGS -E -Wp,-v - 2>&1 | sed -n '/\/gcc.*\/include$/{/\.\./!d};s|^ /|-idirafter /|p')
+AC_SUBST([BPF_CFLAGS], ["-target $bpf_target -mcpu=v2 -O2 -g -Wall -nostdlibinc $LIBBPF_CFLAGS $(echo $bpf_includes)"])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 

@@ -232,6 +232,6 @@ static const PerfDriver driver = {
 
 extern const Collector cpu_collector;
 const Collector cpu_collector = {
-    .type = {"cpu", (const char *const[]){PERF_KEYS, TARGET_KEYS, NULL}},
+    .type = {"cpu", (const char *const[]){PERF_KEYS, PERF_TARGET_KEYS, NULL}},
     .sources = {{&perf_source, &driver}},
 };

@@ -174,6 +174,8 @@ static int plan_imc_event(Planner *planner, Draft *draft) {
     draft->for_machine = domain != THREAD && domains_of(discovery->section)->n > 0;
     draft->traits.sharing = SHARING_PMU;
     draft->traits.never_inherit = true;
+    draft->needs_descriptors =
+        domain == THREAD ? "the thread domain counts only when it is opened on a task" : NULL;
     draft->traits.exclusive = domain != NEST;
     draft->traits.explain = explain;
     if (domain != NEST &&
@@ -344,7 +346,9 @@ static const PerfDriver driver = {
 
 extern const Collector ppc_imc_collector;
 const Collector ppc_imc_collector = {
-    .type = {"ppc_imc", (const char *const[]){PERF_KEYS, "processes", "max_targets", NULL}, options,
-             sizeof(List)},
+    .type = {"ppc_imc",
+             (const char *const[]){PERF_KEYS, "processes", "exclude", "label", "max_targets",
+                                   "linger", NULL},
+             options, sizeof(List)},
     .sources = {{&perf_source, &driver}},
 };

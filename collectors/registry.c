@@ -9,7 +9,8 @@
     X(amdgpu)         \
     X(ppc_imc)        \
     X(cpumcf)         \
-    X(resctrl)
+    X(resctrl)        \
+    X(cgroup)
 
 #define DECLARE(name) extern const Collector name##_collector;
 #define ADDRESS(name) &name##_collector,

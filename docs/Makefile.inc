@@ -1,5 +1,6 @@
 manualdir = $(docdir)/docs
-dist_manual_DATA = docs/amdgpu.md docs/analysis.md docs/architecture.md docs/compatibility.md \
+dist_manual_DATA = docs/amdgpu.md docs/analysis.md docs/architecture.md docs/attribution.md \
+	docs/cgroup.md docs/compatibility.md \
 	docs/configuration.md docs/cpu.md docs/cpumcf.md docs/events.md docs/fleet.md docs/installing.md \
 	docs/machines.md docs/metrics.md docs/migrating.md docs/new-collector.md docs/openapi.yaml docs/operating.md \
 	docs/page.png docs/perf.md docs/performance.md docs/ppc_imc.md docs/resctrl.md docs/security.md \

@@ -131,12 +131,13 @@ components:
               coverage: {type: [number, "null"], minimum: 0, maximum: 1}
     Section:
       type: object
-      required: [section, collector, state, interval_seconds, notes, events]
+      required: [section, collector, state, interval_seconds, attribution, notes, events]
       properties:
         section: {type: string}
         collector: {type: string}
         state: {enum: [starting, up, degraded, failed, absent]}
         interval_seconds: {type: number}
+        attribution: {enum: [bpf, descriptors, null], description: How perf events are counted by workload}
         notes: {$ref: "#/components/schemas/Texts"}
         events:
           type: array
@@ -162,6 +163,8 @@ components:
         capacity: {type: [integer, "null"]}
         users: {$ref: "#/components/schemas/Texts"}
         waiters: {$ref: "#/components/schemas/Texts"}
+        slots: {type: integer, description: Only for the BPF programs}
+        slots_used: {type: integer}
         workloads:
           description: Only for RMIDs
           type: array

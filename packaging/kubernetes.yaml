@@ -15,9 +15,15 @@ data:
     listen = :10768
 
     [soft:pods]
-    cgroups = /kubepods.slice/*-pod*.slice, /kubepods.slice/*/*-pod*.slice,
-        /kubepods/pod*, /kubepods/*/pod*
+    cgroups = /**/*kubepods*-pod*.slice, /**/*kubepods*-pod*.slice:*,
+        /**/kubepods/pod*, /**/kubepods/*/pod*
+    linger = 2min
     events = cpu-clock, page-faults, context-switches
+
+    [cgroup:pods]
+    cgroups = /**/*kubepods*-pod*.slice, /**/*kubepods*-pod*.slice:*,
+        /**/kubepods/pod*, /**/kubepods/*/pod*
+    linger = 2min
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -54,10 +60,11 @@ spec:
             seccompProfile: {type: RuntimeDefault}
             capabilities:
               drop: [ALL]
-              # PERFMON counts; the others let the web process have a user of its own. On Debian's
-              # and Ubuntu's kernels, for uprobes, and where 'pmud doctor' blames the runtime's
-              # seccomp profile, put SYS_ADMIN in the place of PERFMON.
-              add: [PERFMON, SETUID, SETGID, KILL]
+              # PERFMON counts, and BPF counts by pod without missing short lives; the others let the
+              # web process have a user of its own. On Debian's and Ubuntu's kernels, for uprobes,
+              # and where 'pmud doctor' blames the runtime's seccomp profile, put SYS_ADMIN in the
+              # place of the first two.
+              add: [PERFMON, BPF, SETUID, SETGID, KILL]
           volumeMounts:
             - {name: config, mountPath: /etc/pmud, readOnly: true}
             - {name: run, mountPath: /run/pmud}

@@ -5,13 +5,14 @@ Summary:        Prometheus exporter for performance counters
 License:        MIT
 Source0:        %{name}-%{version}.tar.gz
 
-BuildRequires:  gcc make systemd-rpm-macros libpfm-devel
+BuildRequires:  gcc clang make systemd-rpm-macros libpfm-devel
+BuildRequires:  pkgconfig(libbpf) >= 1.0
 BuildRequires:  pkgconfig(cmocka) pkgconfig(gnutls) pkgconfig(inih) pkgconfig(jansson)
 BuildRequires:  pkgconfig(libcrypt) pkgconfig(libdeflate) pkgconfig(libelf) pkgconfig(libseccomp)
 BuildRequires:  pkgconfig(libmicrohttpd) >= 0.9.75
 BuildRequires:  pkgconfig(libsystemd) >= 248
 # These are loaded on demand, so rpmbuild does not see them.
-Requires:       elfutils-libelf gnutls libseccomp libxcrypt
+Requires:       elfutils-libelf gnutls libbpf libseccomp libxcrypt
 Requires:       libmicrohttpd >= 1:0.9.75
 Recommends:     libpfm
 
@@ -23,7 +24,7 @@ Prometheus metrics and JSON.
 %setup -q
 
 %build
-%configure
+%configure --with-bpf
 %make_build
 
 %check

@@ -276,6 +276,7 @@ static const Option options[] = {{OWN_OPTION("sets", LIST, 0)}, {0}};
 
 extern const Collector cpumcf_collector;
 const Collector cpumcf_collector = {
-    .type = {"cpumcf", (const char *const[]){PERF_KEYS, TARGET_KEYS, NULL}, options, sizeof(List)},
+    .type = {"cpumcf", (const char *const[]){PERF_KEYS, PERF_TARGET_KEYS, NULL}, options,
+             sizeof(List)},
     .sources = {{&perf_source, &driver}},
 };

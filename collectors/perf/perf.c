@@ -186,6 +186,6 @@ static const PerfDriver driver = {
 
 extern const Collector perf_collector;
 const Collector perf_collector = {
-    .type = {"perf", (const char *const[]){PERF_KEYS, TARGET_KEYS, "metrics", NULL}},
+    .type = {"perf", (const char *const[]){PERF_KEYS, PERF_TARGET_KEYS, "metrics", NULL}},
     .sources = {{&perf_source, &driver}},
 };

@@ -6,6 +6,7 @@
 #include "collectors/resctrl/visit.h"
 #include "config/options.h"
 #include "config/spelling.h"
+#include "config/targets.h"
 #include "sampler/check.h"
 #include "sampler/file_source.h"
 
@@ -185,8 +186,7 @@ static const Option options[] = {
 
 extern const Collector resctrl_collector;
 const Collector resctrl_collector = {
-    .type = {"resctrl",
-             (const char *const[]){"events", "cgroups", "processes", "max_targets", NULL}, options,
+    .type = {"resctrl", (const char *const[]){"events", TARGET_KEYS, NULL}, options,
              sizeof(ResctrlSettings)},
     .sources = {{&resctrl_source}, {&file_source, &existing_groups}},
 };

@@ -49,3 +49,8 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "{{ $labels.cgroup }}{{ $labels.process }} gets no RMID. Set 'rotate', or monitor fewer workloads."
+      - alert: PmudWorkloadCountsLost
+        expr: increase(pmud_bpf_lost_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Some workloads' counts are lost ({{ $labels.reason }}). See 'journalctl -u pmud'."

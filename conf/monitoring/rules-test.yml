@@ -130,3 +130,39 @@ tests:
         exp_alerts:
           - exp_labels: {cgroup: /starved, state: borrowing, severity: info}
             exp_annotations: {summary: "/starved gets no RMID. Set 'rotate', or monitor fewer workloads."}
+
+  - name: pods of every class keep their series, and get their names
+    interval: 1m
+    input_series:
+      - {series: 'pmud_soft_pods_cpu_clock_seconds_total{pod_uid="guaranteed",depth="2"}', values: 0+60x10}
+      - {series: 'pmud_soft_pods_cpu_clock_seconds_total{pod_uid="split",depth="3",container_id="a"}', values: 0+60x10}
+      - {series: 'pmud_soft_pods_cpu_clock_seconds_total{pod_uid="split",depth="3",container_id="b"}', values: 0+60x10}
+      - {series: 'pmud_soft_pods_cpu_clock_seconds_total{pod_uid="hash",depth="3"}', values: 0+180x10}
+      - {series: 'pmud_soft_pods_cpu_clock_seconds_total{pod_uid="unknown",depth="3"}', values: 0+240x10}
+      - {series: 'kube_pod_info{instance="1",uid="guaranteed",namespace="shop",pod="db"}', values: 1+0x10}
+      - {series: 'kube_pod_info{instance="2",uid="guaranteed",namespace="shop",pod="db"}', values: 1+0x10}
+      - {series: 'kube_pod_info{uid="split",namespace="shop",pod="web"}', values: 1+0x10}
+      - {series: 'kube_pod_info{uid="mirror",namespace="kube-system",pod="etcd"}', values: 1+0x10}
+      - series: 'kube_pod_annotations{uid="mirror",namespace="kube-system",pod="etcd",annotation_kubernetes_io_config_mirror="hash"}'
+        values: 1+0x10
+    promql_expr_test:
+      - expr: instance_pod:pmud_cpu_seconds:rate5m
+        eval_time: 10m
+        exp_samples:
+          - {labels: 'instance_pod:pmud_cpu_seconds:rate5m{pod_uid="guaranteed",namespace="shop",pod="db"}', value: 1}
+          - {labels: 'instance_pod:pmud_cpu_seconds:rate5m{pod_uid="split",namespace="shop",pod="web"}', value: 2}
+          - {labels: 'instance_pod:pmud_cpu_seconds:rate5m{pod_uid="hash",namespace="kube-system",pod="etcd"}', value: 3}
+          - {labels: 'instance_pod:pmud_cpu_seconds:rate5m{pod_uid="unknown"}', value: 4}
+
+  - name: lost counts of workloads are an alert
+    interval: 1m
+    input_series:
+      - {series: 'pmud_bpf_lost_total{reason="no_slot"}', values: 0+0x10 3+0x19}
+      - {series: 'pmud_bpf_lost_total{reason="no_name"}', values: 0+0x30}
+    alert_rule_test:
+      - {alertname: PmudWorkloadCountsLost, eval_time: 10m}
+      - alertname: PmudWorkloadCountsLost
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {reason: no_slot, severity: warning}
+            exp_annotations: {summary: "Some workloads' counts are lost (no_slot). See 'journalctl -u pmud'."}

@@ -31,6 +31,23 @@ groups:
           sum by (job, instance, cgroup, pod_uid) (rate(pmud_cpu_pods_instructions_total[5m]))
             / (sum by (job, instance, cgroup, pod_uid) (rate(pmud_cpu_pods_cycles_total[5m])) > 0)
           unless on (job, instance, cgroup) instance_section_cgroup:pmud_coverage:min5m{section="cpu:pods"} < 0.25
+
+      # Names pods from kube-state-metrics. A static pod's cgroup has its manifest's hash in the place
+      # of its UID, and only an annotation links the two.
+      - record: pod_uid:pmud_pod:info
+        expr: |
+          group by (pod_uid, namespace, pod) (
+              label_replace(kube_pod_info{uid!=""}, "pod_uid", "$1", "uid", "(.+)")
+            or label_replace(kube_pod_annotations{annotation_kubernetes_io_config_mirror!=""},
+                             "pod_uid", "$1", "annotation_kubernetes_io_config_mirror", "(.+)"))
+      # A pod that has no name there keeps its series, with pod_uid alone.
+      - record: instance_pod:pmud_cpu_seconds:rate5m
+        expr: |
+          sum by (job, instance, pod_uid) (rate(pmud_soft_pods_cpu_clock_seconds_total[5m]))
+            * on (pod_uid) group_left (namespace, pod) pod_uid:pmud_pod:info
+          or on (job, instance, pod_uid)
+            sum by (job, instance, pod_uid) (rate(pmud_soft_pods_cpu_clock_seconds_total[5m]))
+
       - record: instance:pmud_cpumcf_cpi:ratio5m
         expr: |
           sum by (job, instance) (rate(pmud_cpumcf_cpu_cycles_total[5m]))

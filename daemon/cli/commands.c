@@ -3,6 +3,7 @@
 
 #include "cli/call.h"
 #include "config/secrets.h"
+#include "config/targets.h"
 #include "sampler/check.h"
 #include "service/control.h"
 #include "service/daemon.h"
@@ -58,6 +59,13 @@ int command_check(const Invocation *invocation) {
     if (r < 0)
         log_warning("%s. The daemon does not start unless it can read this.", error.text);
 
+    FOREACH(section, config->sections, config->n_sections) {
+        AUTO_STRINGS Strings warnings = {0};
+
+        (void)section_glob_warnings(section, &warnings);
+        FOREACH(warning, warnings.items, warnings.n)
+            log_warning("[%s] %s.", section->name, *warning);
+    }
     config_print(config, &text);
     return print_buffer(&text);
 }

@@ -7,5 +7,6 @@ libpmud_a_SOURCES += \
 	%D%/settings.c %D%/settings.h \
 	%D%/spelling.c %D%/spelling.h \
 	%D%/syntax.c %D%/syntax.h \
+	%D%/targets.c %D%/targets.h \
 	%D%/tls.c %D%/tls.h \
 	%D%/watch.c %D%/watch.h

@@ -70,6 +70,10 @@ static int validate_process(const char *text, Error *error) {
 
 static const char *const enabled_choices[] = {
     [ENABLED_AUTO] = "auto", [ENABLED_YES] = "yes", [ENABLED_NO] = "no", NULL};
+static const char *const attribution_choices[] = {[ATTRIBUTION_AUTO] = "auto",
+                                                  [ATTRIBUTION_BPF] = "bpf",
+                                                  [ATTRIBUTION_DESCRIPTORS] = "descriptors",
+                                                  NULL};
 static const char *const per_choices[] = {
     [PER_CPU] = "cpu",
     [PER_CORE] = "core",
@@ -94,6 +98,7 @@ static const Option options[] = {
     {DAEMON(default_collectors, BOOL), "yes"},
     {DAEMON(watch, BOOL), "yes"},
     {DAEMON(per, CHOICE), "cpu", .choices = per_choices, .max = PER_SYSTEM},
+    {DAEMON(attribution, CHOICE), "auto", .choices = attribution_choices},
     {DAEMON(user, TEXT), "pmud", .validate = validate_user},
     {DAEMON(control_socket, TEXT), "/run/pmud/control", .validate = validate_socket_path},
     {DAEMON(sysfs, TEXT), "/sys", .validate = validate_path},
@@ -116,7 +121,11 @@ static const Option options[] = {
     {SECTION(per, CHOICE), .choices = per_choices},
     {SECTION(cgroups, LIST), .validate = validate_cgroup},
     {SECTION(processes, LIST), .validate = validate_process},
+    {SECTION(exclude, LIST), .validate = validate_cgroup},
+    {"label", SCOPE_SECTION, OPTION_NAMED, .offset = offsetof(SectionConfig, labels)},
     {SECTION(max_targets, NUMBER), "1024", .min = 1, .max = 1000000},
+    {SECTION(linger, DURATION), "0", .max = HOUR},
+    {SECTION(attribution, CHOICE), .choices = attribution_choices},
     {SECTION(peaks, LIST), .nested = true, .universal = true},
     {SECTION(peak_window, DURATION), "60s", .min = 100 * MSEC, .max = 24 * HOUR, .universal = true},
     {SECTION(derived, NAMED), .universal = true},

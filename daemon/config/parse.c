@@ -8,6 +8,7 @@
 #include "config/secrets.h"
 #include "config/spelling.h"
 #include "config/syntax.h"
+#include "config/targets.h"
 
 /* inih finds the section, the key and the value's start. It sees only a line's head, since it
  * silently cuts lines at 200 bytes and section names at 50, and is given neither indentation nor
@@ -292,21 +293,10 @@ int config_parse(Config *config, const SectionType *const *types, const char *fi
     return r < 0 ? -ENOMEM : refuse_at(error, parser.origin, "inih refused a line up to this one");
 }
 
-static int check_targets(const SectionConfig *section, Error *error) {
-    if (section->cgroups.n > 0 && section->processes.n > 0)
-        return refuse_at(error, section_key_origin(section, "processes"),
-                         "[%s] has both cgroups and processes, which would count some things "
-                         "twice; use two sections",
-                         section->name);
-    if (section->per == PER_THREAD && section->processes.n == 0)
-        return refuse_at(error, section_key_origin(section, "per"),
-                         "per = thread needs 'processes'");
-    return 0;
-}
-
 int config_finish(Config *config, const SectionType *const *types, Error *error) {
     for (; config->default_collectors && *types; types++)
-        if (add_section(config, *types, (*types)->name, (Origin){0}, &(SectionConfig *){NULL}) < 0)
+        if (!(*types)->on_request &&
+            add_section(config, *types, (*types)->name, (Origin){0}, &(SectionConfig *){NULL}) < 0)
             return -ENOMEM;
 
     FOREACH(section, config->sections, config->n_sections) {
@@ -315,7 +305,9 @@ int config_finish(Config *config, const SectionType *const *types, Error *error)
             section->interval = config->interval;
         if (!section_has_key(section, "per"))
             section->per = section_has_targets(section) ? PER_SYSTEM : config->per;
-        int r = check_targets(section, error);
+        if (!section_has_key(section, "attribution"))
+            section->attribution = config->attribution;
+        int r = section_finish_targets(section, error);
         if (r < 0)
             return r;
     }

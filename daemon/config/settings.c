@@ -41,6 +41,9 @@ void list_done(List *list) {
 
 static void config_free(Config *config) {
     FOREACH(section, config->sections, config->n_sections) {
+        FOREACH(pattern, section->label_patterns, section->n_label_patterns)
+            regfree(pattern);
+        free(section->label_patterns);
         options_done(SCOPE_SECTION, section);
         free(section->own);
         free(section->name);

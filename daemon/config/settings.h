@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include <regex.h>
+
 #include "base/duration.h"
 #include "base/failure.h"
 #include "base/text.h"
@@ -48,12 +50,19 @@ typedef enum Per {
     PER_THREAD,
 } Per;
 
+typedef enum AttributionMode {
+    ATTRIBUTION_AUTO,
+    ATTRIBUTION_BPF,
+    ATTRIBUTION_DESCRIPTORS,
+} AttributionMode;
+
 /* What a [COLLECTOR] section is called, and the keys that it takes beside the universal ones. */
 typedef struct SectionType {
     const char *name;
     const char *const *keys;          /* of the common option table */
     const struct Option *own_options; /* see OWN_OPTION(); a NULL key ends them */
     size_t own_size;                  /* of the settings that these fill in */
+    bool on_request;                  /* it runs only where a section names it */
 } SectionType;
 
 #define OPTIONS_MAX 48
@@ -75,7 +84,13 @@ typedef struct SectionConfig {
     Per per;
     List cgroups;
     List processes;
+    List exclude;
+    List labels;
+    regex_t *label_patterns; /* one for each of those */
+    size_t n_label_patterns;
     uint64_t max_targets;
+    usec_t linger;
+    AttributionMode attribution;
     List peaks;
     usec_t peak_window;
     List derived;
@@ -110,6 +125,7 @@ typedef struct Config {
     bool default_collectors;
     bool watch;
     Per per;
+    AttributionMode attribution;
     char *user;
     char *control_socket;
     char *sysfs;

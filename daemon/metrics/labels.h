@@ -6,7 +6,7 @@
 /* Labels are arrays that end with a NULL name; a NULL array is empty. Their values are any bytes:
  * escaping is left to whoever renders them. Pure. */
 
-#define LABELS_MAX 16
+#define LABELS_MAX 24
 
 typedef enum LabelRole {
     LABEL_KEY,    /* what a value is broken down by, such as a reason */

@@ -17,7 +17,7 @@ void sample_list_add(SampleList *list, const Metric *metric, const Label *labels
     NamedSample *item = copy ? APPEND(list->items, list->n) : NULL;
 
     if (item)
-        *item = (NamedSample){metric, TAKE_PTR(copy), sample};
+        *item = (NamedSample){metric, TAKE_PTR(copy), sample, list->from_zero};
     else
         list->incomplete = true;
 }
@@ -93,6 +93,9 @@ int sample_table_update(SampleTable *table, const SampleList *list) {
             result = r;
         else if (!entry->listed) {
             entry->listed = true;
+            if (item->from_zero && !entry->accumulator.has_baseline)
+                accumulator_add(&entry->accumulator,
+                                &(Sample){SAMPLE_BASELINE, .identity = item->sample.identity});
             accumulator_add(&entry->accumulator, &item->sample);
         }
     }
@@ -105,6 +108,14 @@ int sample_table_update(SampleTable *table, const SampleList *list) {
             entry_free(table, entry);
     }
     return result;
+}
+
+void sample_table_end(SampleTable *table) {
+    LIST_EACH_SAFE(entry, &table->entries, link)
+        if (entry->accumulator.gauge)
+            entry_free(table, entry);
+        else
+            accumulator_add(&entry->accumulator, &(Sample){SAMPLE_GAP});
 }
 
 void sample_table_done(SampleTable *table) {

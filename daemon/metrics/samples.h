@@ -11,6 +11,7 @@ typedef struct NamedSample {
     const Metric *metric; /* outlives the table */
     Label *labels;
     Sample sample;
+    bool from_zero; /* if it is the first of its series, all of it counts */
 } NamedSample;
 
 /* Any thread may make one. Start from {0}. */
@@ -18,6 +19,7 @@ typedef struct SampleList {
     NamedSample *items;
     size_t n;
     bool incomplete; /* memory ran out */
+    bool from_zero;  /* for the samples that are added from now on */
 } SampleList;
 
 /* Copies the labels. */
@@ -38,4 +40,6 @@ void sample_table_init(SampleTable *table, Store *store, MetricOwner *owner);
  * of a series that cannot be had, which costs only that one. An incomplete list gives -ENOMEM, and
  * hides the series that it lacks. */
 int sample_table_update(SampleTable *table, const SampleList *list);
+/* For counters that have ended. Their totals stay, and the levels go. */
+void sample_table_end(SampleTable *table);
 void sample_table_done(SampleTable *table);

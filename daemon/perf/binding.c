@@ -47,23 +47,24 @@ static int acquire_value(Source *source, const PlannedEvent *event, const Target
     labels_add_all(&labels, target ? target->labels : NULL);
     labels_add_all(&labels, event->labels);
     labels_add_all(&labels, place->labels);
-    return series_acquire(&source->services->store, &source->metrics, &metric, labels.items, ret);
+    return series_acquire(&source->services->store,
+                          event->is_unattributed ? NULL : &source->metrics, &metric, labels.items,
+                          ret);
 }
 
 int target_series_acquire(const Bindings *list, const Plan *plan, const Target *target,
                           Series **series) {
     FOREACH(event, plan->events, plan->n_events) {
-        if (!event->metric || (event->scope == WORKLOAD_MACHINE) != !target)
+        if (!event->metric || is_by_target(event) == !target)
             continue;
         Series **times = series + event->first_series, **values = times + 2;
         bool can_lose_counter = event->code->traits.sharing == SHARING_MULTIPLEXED ||
                                 (event_code_is_hardware(event->code) && list->has_paused);
         int r = 0;
 
-        for (size_t i = 0; r >= 0 && i < event->cpu_map->n_places; i++)
-            if (!values[i])
-                r = acquire_value(list->source, event, target, &event->cpu_map->places[i],
-                                  &values[i]);
+        FOREACH(place, event->cpu_map->places, event->cpu_map->n_places)
+            if (r >= 0 && !values[place->sum])
+                r = acquire_value(list->source, event, target, place, &values[place->sum]);
         if (r >= 0 && can_lose_counter && !times[1])
             r = acquire_times(list->source, event, target, times);
         if (r < 0 && r != -EEXIST)
@@ -172,13 +173,15 @@ static void connect_parts(Binding *binding) {
     BOUND_FOREACH(binding, bound, event, place) {
         Series *const *times = binding->series + event->first_series;
 
-        if (is_hidden(event))
+        if (is_hidden(event) || event->is_charged)
             continue;
-        if (!bound->part.accumulator || bound->part.series != times[2 + place]) {
+
+        Series *value = times[2 + event->cpu_map->places[place].sum];
+        if (!bound->part.accumulator || bound->part.series != value) {
             /* What a shared counter has counted so far is not this section's. */
             counter_read(counter_of(&bound->lease));
             part_disconnect(&bound->part);
-            bound->part.series = times[2 + place];
+            bound->part.series = value;
             part_connect(&bound->part, &counter_of(&bound->lease)->accumulator);
         }
         if (times[1]) {
@@ -215,6 +218,14 @@ void binding_free(Binding *binding) {
     budget_redeem(binding->list->budget, &binding->promised);
     workload_unref(binding->workload);
     free(binding);
+}
+
+Counter *const *binding_counters_of(const Binding *binding, const PlannedEvent *event) {
+    size_t before = 0;
+
+    for (const PlannedEvent *other = binding->plan->events; other < event; other++)
+        before += places_of(other, binding->workload);
+    return binding->counters + before;
 }
 
 void binding_read(Binding *binding) {
@@ -285,6 +296,11 @@ void report_event_failure(EventReport *report, const PlannedEvent *event, Failur
                      failure);
 }
 
+Failure *explain_taken_name(const PlannedEvent *event) {
+    return failure_new(REASON_INVALID, 0, "rename it with event.NAME or name=",
+                       "the name %s is taken by another metric", event->metric);
+}
+
 /* A failure that is not the counter's own, or NULL. */
 static Failure *find_obstacle(const BoundCounter *bound, const PlannedEvent *event) {
     const Resource *mode = awaits_mode(event) ? event->need->lease.resource : NULL;
@@ -292,10 +308,7 @@ static Failure *find_obstacle(const BoundCounter *bound, const PlannedEvent *eve
     if (mode)
         return failure_new(REASON_BUSY, 0, "count in one mode only", "[%s] holds %s in %s mode",
                            TAILQ_FIRST(&mode->users)->user->name, mode->name, resource_state(mode));
-    if (!bound->part.series)
-        return failure_new(REASON_INVALID, 0, "rename it with event.NAME or name=",
-                           "the name %s is taken by another metric", event->metric);
-    return NULL;
+    return bound->part.series || event->is_charged ? NULL : explain_taken_name(event);
 }
 
 static void report_counter(BoundCounter *bound, const PlannedEvent *event) {
@@ -308,17 +321,17 @@ static void report_counter(BoundCounter *bound, const PlannedEvent *event) {
         event_report_set(&bound->report, EVENT_NONE, NULL);
     else if (obstacle)
         event_report_set(&bound->report, EVENT_FAILED, obstacle);
-    else if (counter->failure && bound->part.series->parts[PART_MEASURED] > 0)
+    else if (counter->failure && bound->part.series && bound->part.series->parts[PART_MEASURED] > 0)
         /* It hides a sum, so it is a failure even of an optional event. */
         event_report_set(&bound->report, EVENT_FAILED, counter->failure);
     else if (counter->failure)
         report_event_failure(&bound->report, event, counter->failure);
-    else
+    else if (counter->accumulator.state != PART_MEASURED &&
+             counter->accumulator.state != PART_STALE)
+        event_report_set(&bound->report, EVENT_STARTING, NULL);
+    else /* These two count even while the section has no target. */
         event_report_set(&bound->report,
-                         counter->accumulator.state == PART_MEASURED ||
-                                 counter->accumulator.state == PART_STALE
-                             ? EVENT_COUNTING
-                             : EVENT_STARTING,
+                         event->is_charged || event->is_unattributed ? EVENT_NONE : EVENT_COUNTING,
                          NULL);
 }
 

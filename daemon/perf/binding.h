@@ -67,6 +67,9 @@ void binding_start(Binding *binding, Series **series);
 /* Takes NULL. */
 void binding_free(Binding *binding);
 
+/* One for each of the event's places. */
+Counter *const *binding_counters_of(const Binding *binding, const PlannedEvent *event);
+
 void binding_read(Binding *binding);
 
 /* Reads those that are open and have yet to run. */
@@ -86,3 +89,4 @@ bool bindings_update(Bindings *list);
 
 /* Reports the failure in the state that it has for this event. */
 void report_event_failure(EventReport *report, const PlannedEvent *event, Failure *failure);
+Failure *explain_taken_name(const PlannedEvent *event);

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* The source of perf events. A target's data are its series, and a workload's are its binding. */
+/* The source of perf events. A target's data are its series, and a workload's are its binding. If
+ * the plan's events are charged by BPF, only the machine has a binding. */
 
 #include "perf/binding.h"
+#include "perf/charging/attribution.h"
+#include "perf/charging/drain.h"
 #include "perf/plan/driver.h"
 #include "perf/plan/written_events.h"
 
@@ -11,6 +14,7 @@ typedef struct PerfSource {
     Source source;
     Lease budget;
     Plan *plan, *next_plan;
+    Attribution *attribution, *next_attribution; /* of those, if they are charged */
     Bindings bindings;
     /* The machine is counted like a target with one workload, which never goes. */
     Target machine;
@@ -56,6 +60,8 @@ static int add_workload(void *source, Workload *workload) {
     PerfSource *self = source;
     Binding *binding;
 
+    if (self->attribution)
+        return 0;
     int r = binding_new(&self->bindings, self->plan, workload, true, &binding);
     if (r < 0)
         return r;
@@ -70,6 +76,8 @@ static int add_target(void *source, Target *target) {
     PerfSource *self = source;
 
     int r = new_series(self, self->plan, target, &target->data);
+    if (r >= 0 && self->attribution)
+        return attribution_open_account(self->attribution, target, target->data);
     if (r >= 0)
         LIST_EACH(workload, &target->workloads, link)
             binding_start(workload->data, target->data);
@@ -86,14 +94,37 @@ static void remove_workload(void *source, Workload *workload) {
 }
 
 static void remove_target(void *source, Target *target) {
-    target_series_free(((PerfSource *)source)->plan, TAKE_PTR(target->data));
+    PerfSource *self = source;
+
+    if (self->attribution && target != &self->machine)
+        attribution_close_account(self->attribution, target);
+    target_series_free(self->plan, TAKE_PTR(target->data));
+}
+
+static void before_change(void *source) {
+    const PerfSource *self = source;
+
+    if (self->attribution)
+        charger_drain(charger_of(self->attribution), true);
+}
+
+/* The programs forget a process's name when it has been idle while thousands of others started. */
+static void name_processes(const PerfSource *self) {
+    const ChargePrograms *programs = charger_of(self->attribution)->programs;
+
+    TAILQ_EACH(target, &self->source.targets->targets, link)
+        LIST_EACH(workload, &target->workloads, link)
+            if (programs && workload->n_threads > 1)
+                charge_name_process(programs, workload->pid, workload->name);
 }
 
 static void after_scan(void *userdata) {
     PerfSource *self = userdata;
 
     self->source.services->round++;
-    if (self->source.settings->processes.n > 0)
+    if (self->source.settings->processes.n > 0 && self->attribution)
+        name_processes(self);
+    else if (self->source.settings->processes.n > 0)
         TAILQ_EACH(binding, &self->bindings.all, link)
             if (binding->workload->pid != 0)
                 binding_check_progress(binding);
@@ -135,7 +166,7 @@ static size_t least_series(const Plan *plan, size_t n_targets) {
 
     FOREACH(event, plan->events, plan->n_events)
         if (event->metric && labels_find(event->cpu_map->places->labels, "cpu"))
-            n += event->cpu_map->n_places * (event->scope == WORKLOAD_MACHINE ? 1 : n_targets);
+            n += event->cpu_map->n_places * (is_by_target(event) ? n_targets : 1);
     return n;
 }
 
@@ -147,17 +178,28 @@ static int prepare_targets(PerfSource *self, const Plan *plan) {
         return -EDQUOT;
     TARGETS_FOREACH(target, self) {
         int r = target->stays ? new_series(self, plan, target, &target->next_data) : 0;
+        bool has_account = self->next_attribution && target != &self->machine;
+
+        if (r >= 0 && target->stays && has_account)
+            r = attribution_open_account(self->next_attribution, target, target->next_data);
 
         LIST_EACH(workload, &target->workloads, link) {
             Binding *binding = NULL;
 
-            if (r >= 0 && target->stays && workload->stays)
+            if (r >= 0 && target->stays && workload->stays && !has_account)
                 r = binding_new(&self->bindings, plan, workload, false, &binding);
             workload->next_data = binding;
         }
         if (r < 0)
             return r;
     }
+    return 0;
+}
+
+/* Until the commit, since a drain may add targets, and those that stay have been chosen. */
+static int hold_off_drains(PerfSource *self) {
+    if (self->attribution)
+        charger_of(self->attribution)->n_prepared++;
     return 0;
 }
 
@@ -168,7 +210,7 @@ static int prepare(Source *source, Discovery *discovery) {
 
     /* A retry, or a change of the machine elsewhere, finds what is in force already. */
     if (discovery->config == source->config && plan->digest == self->plan->digest)
-        return 0;
+        return hold_off_drains(self);
 
     self->next_plan = TAKE_PTR(discovery->plan);
     FOREACH(event, plan->events, plan->n_events)
@@ -176,11 +218,14 @@ static int prepare(Source *source, Discovery *discovery) {
             r = event_report_open(&event->report, source->events, event->name);
     if (r >= 0)
         r = hold_needs(source, plan, discovery->config);
+    if (r >= 0 && plan->charged_kind != WORKLOAD_MACHINE)
+        r = attribution_new(&self->bindings, plan, discovery->config, &self->next_attribution);
     if (r >= 0)
         r = prepare_targets(self, plan);
     if (r >= 0)
-        return 0;
+        return hold_off_drains(self);
 
+    attribution_free(TAKE_PTR(self->next_attribution));
     TARGETS_FOREACH(target, self) {
         LIST_EACH(workload, &target->workloads, link)
             binding_free(TAKE_PTR(workload->next_data));
@@ -217,11 +262,21 @@ static bool must_look_at_groups(const Source *source, const Plan *plan) {
 static void commit(Source *source) {
     PerfSource *self = (PerfSource *)source;
 
+    if (self->attribution)
+        charger_of(self->attribution)->n_prepared--;
     if (!self->next_plan) {
         TAILQ_EACH(binding, &self->bindings.all, link)
             binding_retry(binding);
+        if (self->attribution)
+            charger_update(charger_of(self->attribution), true);
         return;
     }
+
+    /* The new one takes over the counters before the old one lets go of them. */
+    if (self->next_attribution)
+        attribution_start(self->next_attribution, LIST_FIRST(&self->machine.workloads)->next_data);
+    attribution_free(self->attribution);
+    self->attribution = TAKE_PTR(self->next_attribution);
     TARGETS_FOREACH(target, self)
         switch_target(self, target);
     let_go_of_plan(self->plan);
@@ -243,18 +298,24 @@ static void update(Source *source) {
     self->paused = source->services->paused;
     source_report_series(source, hold_needs(source, self->plan, source->config));
     source->settled = bindings_update(&self->bindings);
+    if (self->attribution)
+        source->settled &= attribution_update(self->attribution);
 
     FOREACH(event, self->plan->events, self->plan->n_events)
         if (event->failure)
             report_event_failure(&event->report, event, event->failure);
-        else if (!is_hidden(event))
+        else if (!is_hidden(event) && !event->is_charged)
             event_report_set(&event->report, scan_failure ? EVENT_FAILED : EVENT_IDLE,
                              scan_failure);
 }
 
 static bool read_counters(Source *source) {
-    TAILQ_EACH(binding, &((PerfSource *)source)->bindings.all, link)
+    PerfSource *self = (PerfSource *)source;
+
+    TAILQ_EACH(binding, &self->bindings.all, link)
         binding_read(binding);
+    if (self->attribution)
+        charger_drain(charger_of(self->attribution), false);
     return true;
 }
 
@@ -298,6 +359,7 @@ static void done(Source *source) {
     PerfSource *self = (PerfSource *)source;
     Workload *machine = LIST_FIRST(&self->machine.workloads);
 
+    attribution_free(TAKE_PTR(self->attribution));
     if (machine)
         binding_free(machine->data);
     workload_unref(machine);
@@ -325,5 +387,6 @@ const SourceOps perf_source = {
     .read = read_counters,
     .poll = poll_plan,
     .done = done,
-    .targets = {add_workload, remove_workload, add_target, remove_target, after_scan},
+    .targets = {add_workload, remove_workload, add_target, remove_target, after_scan,
+                before_change},
 };

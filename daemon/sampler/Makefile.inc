@@ -1,4 +1,5 @@
 libpmud_a_SOURCES += \
+	%D%/cgroup_source.c %D%/cgroup_source.h \
 	%D%/check.c %D%/check.h \
 	%D%/events.c %D%/events.h \
 	%D%/file_source.c %D%/file_source.h \

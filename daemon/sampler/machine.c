@@ -20,6 +20,10 @@ int machine_online_cpus(const char *sysfs, CpuSet *ret) {
     return read_cpus(sysfs, "online", ret);
 }
 
+int machine_present_cpus(const char *sysfs, CpuSet *ret) {
+    return read_cpus(sysfs, "present", ret);
+}
+
 int machine_quiet_cpus(const char *sysfs, CpuSet *ret) {
     CpuSet isolated = {0}, tickless = {0};
 

@@ -8,6 +8,8 @@
 #define PMU_DIRECTORY "bus/event_source/devices"
 
 int machine_online_cpus(const char *sysfs, CpuSet *ret);
+/* Those that are online, or could be brought online. */
+int machine_present_cpus(const char *sysfs, CpuSet *ret);
 
 /* Those that are isolated or nohz_full, and should not be interrupted unasked. */
 int machine_quiet_cpus(const char *sysfs, CpuSet *ret);

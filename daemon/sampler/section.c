@@ -7,7 +7,6 @@
 
 #define FIRST_RETRY SECOND
 #define LAST_RETRY MINUTE
-#define SCAN_INTERVAL (500 * MSEC)
 
 static void free_discovery(Discovery *discovery) {
     if (discovery->plan)
@@ -57,6 +56,7 @@ void section_reconfigure(Section *section, Config *config, const SectionConfig *
     set_phase(section, settings ? PHASE_STEADY : PHASE_REMOVED);
     if (!settings)
         return;
+    cgroup_watch_hold(&section->watches_cgroups, settings->cgroups.n > 0, section->services->timer);
     config_set(&section->config, config);
     section->settings = settings;
     section->tried = false;
@@ -136,6 +136,7 @@ int section_new(Services *services, Config *config, const SectionConfig *setting
 void section_free(Section *section) {
     set_phase(section, PHASE_REMOVED);
     target_set_done(&section->targets);
+    cgroup_watch_hold(&section->watches_cgroups, false, section->services->timer);
     SOURCES_FOREACH(source, section)
         source->ops->done(source);
     analysis_done(&section->analysis);
@@ -284,6 +285,8 @@ void section_commit(Section *section) {
         section->room_for_analysis = room_wanted_after(section, section->analysis.error);
     }
     target_set_apply(&section->targets, &section->discovery->scan);
+    section->polled_at = now_usec();
+    section->attribution = section->discovery->attribution;
     take_notes(section, &section->discovery->notes);
     event_report_set(&section->setup_report, EVENT_NONE, NULL);
     section->tried = true;
@@ -363,19 +366,27 @@ bool section_tick(Section *section, usec_t now) {
     return ticked;
 }
 
+static usec_t next_target_poll(const Section *section) {
+    usec_t interval = target_set_poll_interval(&section->targets);
+
+    if (interval == NEVER || section->polled_at == 0)
+        return interval == NEVER ? NEVER : 0;
+    return next_multiple(section->services, interval, section->polled_at);
+}
+
 void section_start_work(Section *section, usec_t now) {
     if (section->phase == PHASE_STEADY && now >= discovery_due(section))
         start_discovery(section);
-    if (section->phase == PHASE_STEADY && now >= section->next_scan) {
-        section->next_scan = next_multiple(section->services, SCAN_INTERVAL, now);
-        target_set_start_scan(&section->targets, section->queue);
+    if (section->phase == PHASE_STEADY && now >= next_target_poll(section)) {
+        section->polled_at = now;
+        target_set_poll(&section->targets, section->queue);
     }
     SOURCES_FOREACH(source, section)
         schedule_run_poll(source, now);
 }
 
 usec_t section_next_pass(const Section *section) {
-    usec_t scan = section->targets.kinds != 0 ? section->next_scan : NEVER;
+    usec_t scan = next_target_poll(section);
     usec_t when = section->phase == PHASE_STEADY ? MIN(discovery_due(section), scan) : NEVER;
 
     SOURCES_FOREACH(source, section)

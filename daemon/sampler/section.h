@@ -35,7 +35,8 @@ typedef struct Section {
     size_t n_sources;
 
     SectionPhase phase;
-    bool tried;           /* its latest configuration has been committed, or has failed */
+    bool tried; /* its latest configuration has been committed, or has failed */
+    bool watches_cgroups;
     Discovery *discovery; /* from PHASE_DISCOVERING to PHASE_PREPARED */
     usec_t back_off;
     uint64_t fingerprint; /* of the machine, as the last discovery saw it; 0 before the first */
@@ -43,7 +44,8 @@ typedef struct Section {
     size_t room_for_plan, room_for_analysis;
 
     TargetSet targets;
-    usec_t next_scan;
+    usec_t polled_at;
+    const char *attribution; /* see Discovery */
     Analysis analysis;
 
     SectionState state;

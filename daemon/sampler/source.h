@@ -44,8 +44,9 @@ typedef struct Discovery {
     /* The sources fill these in. */
     Strings notes; /* for the operator: what was left out on purpose */
     void *plan;
+    const char *attribution; /* how counts reach targets, for /api/collectors; static, or NULL */
     usec_t least_interval; /* for hardware that is dear to read; a written interval overrules it */
-    TargetScan scan;       /* only its `kinds`; the scan follows when they are done */
+    TargetScan scan;       /* only what to look for; the scan follows when they are done */
 
     /* The section's. */
     Job job;

@@ -25,16 +25,19 @@ static json_t *describe_section(const Section *section) {
             json_append(&events, describe_event(status));
     FOREACH(note, section->notes.items, section->notes.n)
         json_append(&notes, json_text(*note));
+    FOREACH(note, section->targets.notes.items, section->targets.notes.n)
+        json_append(&notes, json_text(*note));
     if (section->targets.skipped_note[0])
         json_append(&notes, json_text(section->targets.skipped_note));
     if (section_has_targets(section->settings) && section->services->store.evictions->total > 0)
         json_append(&notes,
                     json_text("The totals of some removed targets were forgotten early, for "
                               "lack of room; see pmud_series_evicted_total"));
-    return json_pack("{ss ss ss sf so so}", "section", section->name, "collector",
+    return json_pack("{ss ss ss sf so so so}", "section", section->name, "collector",
                      section->collector->type.name, "state", section_state_names[section->state],
-                     "interval_seconds", (double)section->sources[0]->interval / SECOND, "notes",
-                     notes, "events", events);
+                     "interval_seconds", (double)section->sources[0]->interval / SECOND,
+                     "attribution", json_text(section->attribution), "notes", notes, "events",
+                     events);
 }
 
 int describe_sections(const Sampler *sampler, Buffer *out) {

@@ -1,70 +1,30 @@
 /* SPDX-License-Identifier: MIT */
 #include "targets/cgroups.h"
 
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
 #include "base/file.h"
-#include "targets/glob.h"
+#include "config/spelling.h"
+#include "targets/selection.h"
 
-#define HEX_DIGITS "0123456789abcdef"
-#define CONTAINER_ID_LENGTH 64
-
-/* pod<UID>, or kubepods-<CLASS>-pod<UID>.slice with _ for -. A static pod's UID has no dashes. */
-static bool find_pod(const char *component, char uid[static 37]) {
-    const char *dash = endswith(component, ".slice") ? strrchr(component, '-') : NULL;
-    const char *start = startswith(dash ? dash + 1 : component, "pod");
-    size_t length = start ? strspn(start, HEX_DIGITS "-_") : 0;
-
-    if ((length != 32 && length != 36) || !streq(start + length, dash ? ".slice" : ""))
-        return false;
-    (void)snprintf(uid, 37, "%.*s", (int)length, start);
-    for (char *underscore; (underscore = strchr(uid, '_'));)
-        *underscore = '-';
-    return true;
-}
-
-/* <ID>, <RUNTIME>-<ID> or <RUNTIME>:<ID>, with or without .scope. conmon is no container. */
-static bool find_container(const char *component, char id[static CONTAINER_ID_LENGTH + 1]) {
-    size_t length = strlen(component) - (endswith(component, ".scope") ? strlen(".scope") : 0);
-
-    if (length < CONTAINER_ID_LENGTH || strstr(component, "conmon-"))
-        return false;
-    const char *start = component + length - CONTAINER_ID_LENGTH;
-    if (strspn(start, HEX_DIGITS) != CONTAINER_ID_LENGTH ||
-        (start > component && !strchr("-:", start[-1])))
-        return false;
-    (void)snprintf(id, CONTAINER_ID_LENGTH + 1, "%s", start);
-    return true;
-}
-
-Label *cgroup_labels(const char *path) {
-    char component[NAME_MAX + 1], pod[37] = "", container[CONTAINER_ID_LENGTH + 1] = "";
-    LabelBuilder labels = {0};
-    int depth = 0;
-
-    for (const char *p = path; *(p += strspn(p, "/")); p += strcspn(p, "/"), depth++) {
-        (void)snprintf(component, sizeof(component), "%.*s", (int)strcspn(p, "/"), p);
-        if (!find_pod(component, pod))
-            (void)find_container(component, container);
-    }
-    labels_add(&labels, LABEL_TARGET, "cgroup", path);
-    labels_add_number(&labels, LABEL_TARGET, "depth", depth);
-    if (pod[0])
-        labels_add(&labels, LABEL_TARGET, "pod_uid", pod);
-    if (container[0])
-        labels_add(&labels, LABEL_TARGET, "container_id", container);
-    return labels_copy(labels.items);
-}
+/* How near a glob has come to a match. */
+typedef struct Approach {
+    bool has_matched;
+    char *nearest; /* the deepest cgroup below which it could match */
+} Approach;
 
 typedef struct Walk {
-    TargetScan *scan; /* NULL to take only the digest */
+    TargetScan *scan;
+    Approach *approaches; /* one for each glob; NULL to take only the digest */
     uint64_t digest;
-    const Strings *patterns;
     char path[PATH_MAX];
     size_t root_length;
 } Walk;
 
-static int add_cgroup(Walk *walk, uint64_t inode) {
-    const char *name = walk->path[walk->root_length] ? walk->path + walk->root_length : "/";
-    AUTO_FREE Label *labels = cgroup_labels(name);
+static int add_cgroup(Walk *walk, const char *name, uint64_t inode) {
+    AUTO_FREE Label *labels = target_labels(walk->scan->section, name, 0);
     Workload cgroup = {
         .kind = WORKLOAD_CGROUP, .identity = inode, .path = walk->path, .name = name};
 
@@ -85,64 +45,125 @@ static int on_entry(const struct dirent *entry, void *userdata) {
     return r;
 }
 
+static void note_approach(Approach *approach, PathMatch match, const char *name) {
+    approach->has_matched |= match.itself;
+    if (match.below && !approach->has_matched && strlen(name) > strlen(or_empty(approach->nearest)))
+        (void)set_text(&approach->nearest, name);
+}
+
 static int visit(Walk *walk, uint64_t inode) {
-    const char *relative = walk->path + walk->root_length;
+    const SectionConfig *section = walk->scan->section;
+    const char *name = walk->path[walk->root_length] ? walk->path + walk->root_length : "/";
     PathMatch any = {0};
 
-    FOREACH(pattern, walk->patterns->items, walk->patterns->n) {
-        PathMatch match = path_glob_match(*pattern, relative + (relative[0] == '/'));
+    for (size_t i = 0; i < section->cgroups.n; i++) {
+        PathMatch match = cgroup_glob_match(section->cgroups.items[i].text, name);
+
         any = (PathMatch){any.itself || match.itself, any.below || match.below};
+        if (walk->approaches)
+            note_approach(&walk->approaches[i], match, name);
     }
+    any.itself = any.itself && !section_excludes(section, name);
     if (any.itself)
-        walk->digest = hash_bytes(walk->digest ^ inode, relative, strlen(relative) + 1);
-    int r = any.itself && walk->scan ? add_cgroup(walk, inode) : 0;
-    if (r >= 0 && any.below)
+        walk->digest = hash_bytes(walk->digest ^ inode, name, strlen(name) + 1);
+
+    int r = any.itself && walk->approaches ? add_cgroup(walk, name, inode) : 0;
+    if (r >= 0 && any.below) {
+        cgroup_watches_add(&walk->scan->watches, walk->path);
         r = visit_directory(walk->path, on_entry, walk);
+    }
     /* It was removed just now, or its owner has closed it to us. */
     return r == -ENOENT || r == -ENODEV || r == -EACCES ? 0 : r;
 }
 
-/* Where perf_event is mounted as a v1 controller, the kernel takes no other hierarchy. */
-static bool find_root(const char *sysfs, Walk *walk, struct stat *st) {
+int find_cgroup_root(const char *sysfs, bool only_v2, CgroupRoot *ret) {
     static const char *const roots[][2] = {
         {"", "cgroup.controllers"}, {"/perf_event", "tasks"}, {"/unified", "cgroup.controllers"}};
+    struct statfs file_system;
+    struct stat st;
 
     FOREACH(root, roots, ELEMENTSOF(roots)) {
-        (void)snprintf(walk->path, sizeof(walk->path), "%s/fs/cgroup%s", sysfs, (*root)[0]);
-        walk->root_length = strlen(walk->path);
-        if (path_exists("%s/%s", walk->path, (*root)[1]) && stat(walk->path, st) == 0)
-            return true;
+        (void)snprintf(ret->path, sizeof(ret->path), "%s/fs/cgroup%s", sysfs, (*root)[0]);
+        ret->is_v2 = !streq((*root)[1], "tasks");
+        if ((only_v2 && !ret->is_v2) || !path_exists("%s/%s", ret->path, (*root)[1]) ||
+            stat(ret->path, &st) < 0 || statfs(ret->path, &file_system) < 0)
+            continue;
+        ret->inode = st.st_ino;
+        ret->is_real =
+            file_system.f_type == (ret->is_v2 ? CGROUP2_SUPER_MAGIC : CGROUP_SUPER_MAGIC);
+        return 0;
     }
-    return false;
+    return -ENOENT;
+}
+
+/* The part of the glob that is one level below the cgroup. */
+static void next_component(const char *glob, const char *name, char *text, size_t size) {
+    glob += strspn(glob, "/");
+    for (const char *p = name; *p && !streq(name, "/"); p++)
+        if (*p == '/' && strchr(glob, '/'))
+            glob = strchr(glob, '/') + 1;
+    (void)snprintf(text, size, "%.*s", (int)strcspn(glob, "/"), glob);
+}
+
+static int explain_no_match(TargetScan *scan, const char *root, const char *glob,
+                            const char *nearest) {
+    AUTO_STRINGS Strings children = {0};
+    char component[NAME_MAX + 1];
+    Spelling spelling = {.word = component};
+
+    /* After **, any cgroup could lead to a match. */
+    if (strstr(glob, "**"))
+        return target_scan_note_glob(scan, glob, "No cgroup matches '%.200s'", glob);
+    next_component(glob, nearest, component, sizeof(component));
+    (void)list_directory(&children, "%s%s", root, nearest);
+    FOREACH(child, children.items, is_glob(component) ? 0 : children.n)
+        if (path_exists("%s%s/%s/", root, nearest, *child))
+            spelling_offer(&spelling, *child);
+    return target_scan_note_glob(
+        scan, glob, "No cgroup matches '%.200s'; the nearest that exists is '%.200s'%s", glob,
+        nearest, spelling_hint(&spelling));
+}
+
+static int list_cgroups(Walk *walk, const CgroupRoot *root) {
+    const List *globs = &walk->scan->section->cgroups;
+    AUTO_FREE Approach *approaches = calloc(globs->n, sizeof(Approach));
+
+    walk->approaches = approaches;
+    walk->digest = 1;
+    int r = approaches ? visit(walk, root->inode) : -ENOMEM;
+    for (size_t i = 0; approaches && i < globs->n; i++) {
+        if (r >= 0 && !approaches[i].has_matched)
+            r = explain_no_match(walk->scan, root->path, globs->items[i].text,
+                                 approaches[i].nearest ? approaches[i].nearest : "/");
+        free(approaches[i].nearest);
+    }
+    return r;
 }
 
 int find_cgroups(TargetScan *scan) {
     const char *sysfs = scan->config->sysfs;
-    AUTO_STRINGS Strings patterns = {0};
-    Walk walk = {.digest = 1, .patterns = &patterns};
-    struct stat st;
+    Walk walk = {scan, .digest = 1};
+    CgroupRoot root;
 
-    FOREACH(item, scan->section->cgroups.items, scan->section->cgroups.n) {
-        if (strings_add(&patterns, item->text + strspn(item->text, "/")) < 0)
-            return -ENOMEM;
-        for (char *added = patterns.items[patterns.n - 1]; endswith(added, "/");)
-            added[strlen(added) - 1] = '\0';
-    }
-    if (!find_root(sysfs, &walk, &st)) {
+    if (find_cgroup_root(sysfs, scan->only_v2, &root) < 0) {
         scan->digest = 0;
-        scan->failure =
-            failure_new(REASON_NOT_FOUND, ENOENT, "mount cgroup2 there, or check the sysfs setting",
-                        "%s/fs/cgroup has neither cgroup v2 nor a perf_event hierarchy", sysfs);
+        scan->failure = failure_new(
+            REASON_NOT_FOUND, ENOENT, "mount cgroup2 there, or check the sysfs setting",
+            scan->only_v2 ? "%s/fs/cgroup has no cgroup v2"
+                          : "%s/fs/cgroup has neither cgroup v2 nor a perf_event hierarchy",
+            sysfs);
         return 0;
     }
+    walk.root_length = (size_t)(stpcpy(walk.path, root.path) - walk.path);
+    if (root.is_real)
+        cgroup_watches_begin(&scan->watches);
+
     scan->unchanged =
-        scan->digest != 0 && visit(&walk, st.st_ino) >= 0 && walk.digest == scan->digest;
+        scan->digest != 0 && visit(&walk, root.inode) >= 0 && walk.digest == scan->digest;
     if (scan->unchanged)
         return 0;
 
-    walk.scan = scan;
-    walk.digest = 1;
-    int r = visit(&walk, st.st_ino);
+    int r = list_cgroups(&walk, &root);
     scan->digest = r < 0 ? 0 : walk.digest;
     if (r < 0 && r != -ENOMEM)
         scan->failure = failure_from_errno(r, "listing the cgroups in %s", walk.path);

@@ -7,9 +7,16 @@
  * worker thread. Only lack of memory is an error. */
 int find_cgroups(TargetScan *scan);
 
-/* A cgroup's labels: cgroup and depth, and pod_uid and container_id where the path has them. For
- * the caller to free; NULL when memory runs out. */
-Label *cgroup_labels(const char *path);
+typedef struct CgroupRoot {
+    char path[PATH_MAX];
+    uint64_t inode;
+    bool is_v2;
+    bool is_real; /* the kernel's file system, and no copy of it */
+} CgroupRoot;
+
+/* Where perf_event is mounted as a v1 controller, the kernel takes no other hierarchy for counters.
+ * Gives -ENOENT if there is none. */
+int find_cgroup_root(const char *sysfs, bool only_v2, CgroupRoot *ret);
 
 /* Cuts a cgroup's name, such as /a/b, to its parent's. False at the root. */
 bool cgroup_ascend(char *name);

@@ -7,8 +7,8 @@
 /* The targets of one section. The set finds, admits, limits and expires them for every kind of
  * source, and tells the source which came and went. For the loop's thread. */
 
-/* How long the series of a command's name outlive its last process. */
-#define LINGER_TIME (10 * MINUTE)
+/* How long the series of a command's name outlive its last process, at least. */
+#define COMMAND_LINGER (10 * MINUTE)
 
 typedef struct Target {
     Label *labels;
@@ -18,6 +18,7 @@ typedef struct Target {
     usec_t empty_since; /* 0 unless it lingers */
     bool runs;          /* the latest scan has it, and it has a place within max_targets */
     bool stays;         /* see target_set_mark() */
+    bool unconfirmed;   /* its source has met it, but no scan has yet */
     /* The source's: what it keeps for the plan in force, and for one that it has prepared. */
     void *data, *next_data;
     IndexKey key;
@@ -34,6 +35,8 @@ typedef struct TargetOps {
     void (*remove_target)(void *source, Target *target);
     /* After each scan that has found something, or has failed. */
     void (*after_scan)(void *source);
+    /* The last chance to hand on the counts of targets that may be about to go. */
+    void (*before_change)(void *source);
 } TargetOps;
 
 typedef struct TargetSet {
@@ -51,11 +54,16 @@ typedef struct TargetSet {
     Config *config;
     const SectionConfig *section;
     unsigned kinds;
+    bool only_v2, for_bpf;
     uint64_t digest;  /* 0 unless all that it found was admitted */
     TargetScan *scan; /* under way; the owner may cancel it */
+    CgroupWatches watches;
+    usec_t scan_cost; /* the CPU time of the last */
 
     size_t room_wanted; /* with less room in the store, another target has been refused */
-    Series *skipped_metric;
+    Series *running_metric, *skipped_metric;
+    Strings notes;          /* on its globs */
+    Strings logged_globs;   /* under this configuration */
     char skipped_note[512]; /* empty unless targets are left out */
     unsigned logged;        /* a bit for each cause of that */
 } TargetSet;
@@ -72,7 +80,16 @@ void target_set_mark(TargetSet *set, const TargetScan *scan);
 
 /* Follows target_set_mark() for the same scan: lets go of the others, and admits the newcomers as
  * far as there is room. A newcomer never displaces a target that is being counted. */
-void target_set_apply(TargetSet *set, const TargetScan *scan);
+void target_set_apply(TargetSet *set, TargetScan *scan);
 
-/* Has a worker scan again, unless it is at it, and then does both of the above. */
-void target_set_start_scan(TargetSet *set, WorkQueue *queue);
+/* For a source that has seen something run under a name that the section selects, and that is no
+ * target yet. Adds it if there is room; it lingers unless a scan finds it. Frees no target. */
+int target_set_meet(TargetSet *set, const char *name);
+/* A target that lingers has run again. */
+void target_set_touch(TargetSet *set, Target *target);
+
+/* Lets go of the targets that have lingered long enough. Unless nothing can have changed, has a
+ * worker scan again, and then marks and applies. */
+void target_set_poll(TargetSet *set, WorkQueue *queue);
+/* How often that is due just now; NEVER if it is not. */
+usec_t target_set_poll_interval(const TargetSet *set);

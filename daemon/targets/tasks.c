@@ -2,9 +2,7 @@
 #include "targets/tasks.h"
 
 #include "base/file.h"
-
-/* The kernel cuts a command's name to this length. */
-#define COMMAND_MAX 15
+#include "targets/selection.h"
 
 static int add_id(const struct dirent *entry, void *userdata) {
     TaskIds *ids = userdata;
@@ -48,14 +46,6 @@ bool task_ids_contain(const TaskIds *ids, pid_t id) {
 void task_ids_done(TaskIds *ids) {
     free(TAKE_PTR(ids->items));
     ids->n = 0;
-}
-
-bool section_names_process(const SectionConfig *section, const char *command) {
-    FOREACH(item, section->processes.items, section->processes.n)
-        if (glob_matches(item->text, command) ||
-            (strlen(command) == COMMAND_MAX && startswith(item->text, command)))
-            return true;
-    return false;
 }
 
 /* One read, and no allocation: this is done for every process on the machine, twice a second. */
@@ -105,12 +95,10 @@ bool process_is_alive(const Workload *process) {
 }
 
 static int add_task(TargetScan *scan, const Workload *task) {
-    LabelBuilder labels = {0};
+    AUTO_FREE Label *labels =
+        target_labels(scan->section, task->name, scan->section->per == PER_THREAD ? task->tid : 0);
 
-    labels_add(&labels, LABEL_TARGET, "process", task->name);
-    if (task->kind == WORKLOAD_THREAD && scan->section->per == PER_THREAD)
-        labels_add_number(&labels, LABEL_TARGET, "thread", task->tid);
-    return target_scan_add(scan, task, labels.items);
+    return labels ? target_scan_add(scan, task, labels) : -ENOMEM;
 }
 
 static int add_threads(TargetScan *scan, Workload thread) {
@@ -131,13 +119,25 @@ static int add_threads(TargetScan *scan, Workload thread) {
     return r;
 }
 
+/* procfs shows more of a kernel thread's name than the kernel keeps in the task, and adds to a
+ * worker's what it is working on. */
+static void cut_to_own_name(char *command) {
+    char *worker = startswith(command, "kworker/") ? command + strlen("kworker/") : NULL;
+
+    if (worker && *worker != 'R')
+        worker[strcspn(worker, "-+")] = '\0';
+    command[strnlen(command, COMMAND_MAX)] = '\0';
+}
+
 static int consider(TargetScan *scan, pid_t pid) {
     char path[PATH_MAX], command[128];
     Workload process = {.kind = WORKLOAD_PROCESS, .pid = pid, .path = path, .name = command};
 
     (void)snprintf(path, sizeof(path), "%s/%d", scan->config->procfs, pid);
     int r = read_line(path, "comm", command, sizeof(command));
-    if (r < 0 || !section_names_process(scan->section, command))
+    if (r >= 0 && scan->for_bpf)
+        cut_to_own_name(command);
+    if (r < 0 || !section_selects(scan->section, command))
         return r;
     r = read_stat(path, "stat", &process);
     if (r >= 0 && (scan->kinds & KIND_BIT(WORKLOAD_PROCESS)))
@@ -167,6 +167,39 @@ static int compare_tasks(const void *a, const void *b) {
     return order != 0 ? order : strcmp(x->key.text, y->key.text);
 }
 
+static int note_unmatched(TargetScan *scan) {
+    FOREACH(glob, scan->section->processes.items, scan->section->processes.n) {
+        size_t i = 0;
+
+        while (i < scan->n && !command_glob_match(glob->text, scan->items[i]->name))
+            i++;
+        if (i == scan->n &&
+            target_scan_note_glob(
+                scan, glob->text,
+                "No process matches '%.200s' just now; names are as in /proc/PID/comm",
+                glob->text) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+int visit_threaded_processes(const char *procfs,
+                             void (*visit)(pid_t pid, const char *name, void *userdata),
+                             void *userdata) {
+    CLEANUP(task_ids_done) TaskIds pids = {0};
+    char path[PATH_MAX], command[128];
+    Workload process;
+
+    int r = task_ids_read(&pids, procfs, "");
+    FOREACH(pid, pids.items, pids.n) {
+        (void)snprintf(path, sizeof(path), "%s/%d", procfs, *pid);
+        if (read_stat(path, "stat", &process) >= 0 && process.n_threads > 1 &&
+            read_line(path, "comm", command, sizeof(command)) >= 0)
+            visit(*pid, command, userdata);
+    }
+    return r;
+}
+
 int find_tasks(TargetScan *scan) {
     const char *procfs = scan->config->procfs;
     CLEANUP(task_ids_done) TaskIds pids = {0};
@@ -179,6 +212,8 @@ int find_tasks(TargetScan *scan) {
             r = 0; /* it has just ended, or procfs hides it */
     }
     SORT(scan->items, scan->n, compare_tasks);
+    if (r >= 0 && !scan->failure)
+        r = note_unmatched(scan);
     if (r < 0 && r != -ENOMEM)
         scan->failure = failure_from_errno(r, "listing the processes in %s", procfs);
     return r == -ENOMEM ? r : 0;

@@ -11,7 +11,10 @@ int find_tasks(TargetScan *scan);
 
 /* NULL if the process numbers in that procfs are those that the kernel takes from us. */
 Failure *check_pid_namespace(const char *procfs);
-bool section_names_process(const SectionConfig *section, const char *command);
+/* Calls the visitor with the name of each process that has several threads. */
+int visit_threaded_processes(const char *procfs,
+                             void (*visit)(pid_t pid, const char *name, void *userdata),
+                             void *userdata);
 
 /* In rising order. Start from {0}. */
 typedef struct TaskIds {

@@ -41,10 +41,19 @@ int target_scan_add(TargetScan *scan, const Workload *description, const Label *
     return 0;
 }
 
+int target_scan_note_glob(TargetScan *scan, const char *glob, const char *format, ...) {
+    char note[1024];
+
+    FORMAT_ARGUMENTS(note, format);
+    return list_add(&scan->unmatched, glob, note, (Origin){0});
+}
+
 void target_scan_clear(TargetScan *scan) {
     FOREACH(workload, scan->items, scan->n)
         workload_unref(*workload);
     free(TAKE_PTR(scan->items));
     scan->n = 0;
+    list_done(&scan->unmatched);
+    cgroup_watches_done(&scan->watches);
     failure_unref(TAKE_PTR(scan->failure));
 }

@@ -6,6 +6,7 @@
 #include "base/worker.h"
 #include "config/settings.h"
 #include "metrics/labels.h"
+#include "targets/cgroup_watch.h"
 
 /* What a section counts for. A target is what its series are labelled with: a cgroup's path, or a
  * command's name. A workload is what the kernel counts for that target just now: the cgroup as long
@@ -54,10 +55,15 @@ typedef struct TargetScan {
     Config *config;
     const SectionConfig *section;
     unsigned kinds; /* KIND_BITs of what to look for */
+    bool only_v2;   /* of the cgroup hierarchies */
+    bool for_bpf;   /* the source meets newcomers by itself, under the names that BPF sees */
 
     Workload **items;
     size_t n;
     Failure *failure; /* if set, nothing is known of what has come or gone */
+    List unmatched;   /* each glob that matches nothing, and a note on it */
+    CgroupWatches watches;
+
     /* Of the cgroups found. A scan that starts with an earlier one's digest, and finds the same,
      * has no items and is `unchanged`. */
     uint64_t digest;
@@ -65,10 +71,12 @@ typedef struct TargetScan {
 
     /* For a scan that is a job of its own. */
     Job job;
+    usec_t cpu_time;
     struct TargetSet *set;
 } TargetScan;
 
 int target_scan_add(TargetScan *scan, const Workload *description, const Label *labels);
+int target_scan_note_glob(TargetScan *scan, const char *glob, const char *format, ...) PRINTF(3);
 
 /* Frees what it has found. */
 void target_scan_clear(TargetScan *scan);

@@ -7,6 +7,7 @@
 #include "ipc/channel.h"
 #include "sampler/source.h"
 #include "targets/cgroups.h"
+#include "targets/selection.h"
 #include "web/web.h"
 
 #define N_METRICS 10

@@ -14,13 +14,21 @@ def privileges():
     assert os.geteuid() == 0, "these tests count on all CPUs; run them through ./bootstrap test"
 
 
+@pytest.fixture(params=["bpf", "descriptors"])
+def attribution(request):
+    """A test that names this runs once with each, which `start` puts in the configuration."""
+    return request.param
+
+
 @pytest.fixture
-def start(tmp_path):
+def start(request, tmp_path):
     """Starts daemons, and afterwards checks that those still running stop cleanly. Both processes
     write their sanitizers' reports to the log."""
     daemons = []
 
     def start(body, wait=True, **options):
+        if "attribution" in request.fixturenames:
+            options["attribution"] = request.getfixturevalue("attribution")
         daemons.append(Daemon(tmp_path / f"pmud{len(daemons)}", body, **options))
         if wait:
             daemons[-1].wait_until_ready()

@@ -35,7 +35,7 @@ def test_the_daemon_set_counts_the_host_s_pods(cgroups, start, tmp_path):
     (tmp_path / "sys").mkdir()
     host_sys, = (m["mountPath"] for m in container["volumeMounts"] if m["name"] == "sys")
     body = (config_map["data"]["pmud.conf"].replace(host_sys, f"{tmp_path}/sys")
-            .replace(" /kubepods", f" {cgroups.name}/kubepods"))
+            .replace(" /**", f" {cgroups.name}/**"))
     body = "default_collectors = yes\n" + body
     pmud = start(body, arguments=["--listen", "127.0.0.1:0"], prefix=[
         *cgroups.enter("own"), "unshare", "--cgroup", "--pid", "--kill-child", "--mount-proc",
@@ -46,6 +46,8 @@ def test_the_daemon_set_counts_the_host_s_pods(cgroups, start, tmp_path):
                      lambda: load("write-faults", 5000, prefix=cgroups.enter(f"kubepods/pod{uid}")),
                      pod_uid=uid) >= 5000
     assert pmud.metrics().select("pmud_soft_context_switches_total", socket="0")
+    assert pmud.section("soft:pods")["attribution"] == "bpf"
+    assert pmud.metrics().total("pmud_cgroup_pods_cpu_seconds_total", pod_uid=uid) > 0
     for probe in ("livenessProbe", "readinessProbe"):
         pmud.fetch(container[probe]["httpGet"]["path"])
     assert "warning" not in pmud.log

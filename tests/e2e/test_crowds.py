@@ -15,7 +15,8 @@ from harness.daemon import descriptors_of
 def test_a_crowd_does_not_keep_a_scraper_out(cgroups, start, n_cgroups):
     for i in range(n_cgroups):
         cgroups.make(str(i))
-    pmud = start(f"max_age = 100ms\n[soft]\ncgroups = {cgroups.name}/*\nper = cpu")
+    pmud = start(f"max_age = 100ms\n[soft]\ncgroups = {cgroups.name}/*\nper = cpu",
+                 attribution="descriptors")
     assert (pmud.counter_descriptors() > 1024) == (n_cgroups > 1)
     pmud.metrics()
     web = pmud.web_pid()

@@ -21,7 +21,8 @@ peaks = page-faults
 derived.share = page-faults / seconds
 [soft:g]
 cgroups = {cgroup}
-events = cs"""
+events = cs
+attribution = descriptors"""
 NEW = """
 [soft]
 events = cpu-clock, migrations

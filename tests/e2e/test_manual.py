@@ -72,7 +72,7 @@ def test_the_metric_reference_is_what_the_collectors_export(pmud):
     rows = re.findall(r"^\| `((?:pmud|process)_\w+)(?:\{([\w,]+)\})?` \|",
                       text_of("docs/metrics.md").split("## Reference")[1], re.MULTILINE)
     reference = {name: set(filter(None, labels.split(","))) for name, labels in rows}
-    instances = re.compile("pmud_(cpu|soft)_(caches|branches|services|pods)_")
+    instances = re.compile("pmud_(cpu|soft)_(caches|branches|services|pods|timers)_")
 
     def exported():
         found = {}

@@ -43,7 +43,7 @@ def photograph(browser, name):
         browser.save_screenshot(f"{directory}/{name}.png")
 
 
-def test_the_page_shows_a_known_load(browser, start, spawn, cgroups):
+def test_the_page_shows_a_known_load(browser, cgroups, start, spawn):
     busy = cgroups.make(TAG)
     cgroups.make("idle")
     pmud = start(f"""
@@ -62,7 +62,7 @@ def test_the_page_shows_a_known_load(browser, start, spawn, cgroups):
     assert f"{len(CPUS)} s/s" in wait_for(lambda: texts(browser, ".card b"))
     assert len(texts(browser, ".cell")) == len(CPUS)
     assert "pmud list" in texts(browser, "#failures td")[3]
-    assert texts(browser, "#resources td")[0] == "descriptors"
+    assert "descriptors" in texts(browser, "#resources td")
     assert browser.find_element(By.CSS_SELECTOR, ".card polyline").get_attribute("points")
     photograph(browser, "light")
 

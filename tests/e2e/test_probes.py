@@ -33,7 +33,8 @@ def usdt(path, more=""):
     return f"[soft]\nevents = cs\nevent.orders = usdt:{path}:shop:order\n{more}"
 
 
-@pytest.mark.parametrize("more", ["", "processes = shop"])
+@pytest.mark.parametrize("more", ["", "processes = shop\nattribution = descriptors",
+                                  "processes = shop"])
 def test_a_usdt_probe_through_an_upgrade(start, spawn, directory, more):
     path = build(directory / "shop")
     old = Worker(spawn, path, **NOBODY)
@@ -74,7 +75,7 @@ def test_functions_and_probes_in_each_kind_of_file(start, spawn, directory, kind
     assert (metrics.total(ORDERS), metrics.total("pmud_soft_calls_total")) == (999, 999)
 
 
-def test_a_probe_counts_by_cgroup(start, cgroups, spawn, directory):
+def test_a_probe_counts_by_cgroup(start, cgroups, spawn, directory, attribution):
     path = build(directory / "shop")
     name = cgroups.make("a")
     pmud = start(usdt(path, f"cgroups = {name}"))

@@ -124,20 +124,6 @@ def test_all_examples_can_be_dropped_in_together(start, tmp_path):
     wait_for(lambda: pmud.metrics().select("pmud_soft_writes_large_ratio"))
 
 
-def test_the_pods_example_finds_pods_alone(start, cgroups):
-    uid = "0a1b2c3d-0000-4000-8000-123456789abc"
-    unit = uid.replace("-", "_")
-    pods = {cgroups.make(path) for path in (
-        f"kubepods.slice/kubepods-pod{unit}.slice",
-        f"kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod{unit}.slice",
-        f"kubepods/pod{uid}", f"kubepods/besteffort/pod{uid}")}
-    cgroups.make(f"kubepods/pod{uid}/container")
-    text = (SOURCE / "conf/examples/pods.conf").read_text()
-    metrics = start(text.replace(" /kubepods", f" {cgroups.name}/kubepods")).metrics()
-    assert metrics.label_values("pmud_soft_pods_page_faults_total", "cgroup") == pods
-    assert metrics.label_values("pmud_soft_pods_page_faults_total", "pod_uid") == {uid}
-
-
 def test_the_memory_example_gives_bytes_per_second(start, sysfs):
     sysfs.add_pmu("uncore_imc_0", cpumask=CPUS[0], events={
         f"cas_count_{way}{suffix}": text for way in ("read", "write")

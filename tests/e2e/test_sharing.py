@@ -40,7 +40,8 @@ def test_a_second_section_on_the_same_counters_needs_no_descriptors(cgroups, sta
     # Two events and their group's leader for each cgroup and CPU, and room for a few more.
     limit = 32 + 3 * (len(names) + 5) * len(CPUS)
     pmud = start("".join(f"[soft:{instance}]\ncgroups = {cgroups.name}/*\nevents = faults, cs\n"
-                         for instance in "ab"), prefix=["prlimit", f"--nofile={limit}"])
+                         for instance in "ab"), prefix=["prlimit", f"--nofile={limit}"],
+                 attribution="descriptors")
 
     def is_decided(metrics, instance):
         return (len(metrics.select(f"pmud_soft_{instance}_page_faults_total"))

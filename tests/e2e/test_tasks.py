@@ -8,15 +8,20 @@ from harness import PROGRAMS, wait_for
 from harness.client import Monotony
 from harness.daemon import CPUS
 
+BOTH_WAYS = pytest.mark.usefixtures("attribution")
+DESCRIPTORS = pytest.mark.parametrize("attribution", ["descriptors"])
 CALLS = "pmud_soft_n_total"
 SECTION = "[soft]\nprocesses = pmud-t-*\nevents = cs\nevent.n = syscalls:sys_enter_getitimer\n"
 
 
 def wait_until_open(pmud, pid):
+    if pmud.section("soft")["attribution"] == "bpf":
+        return
     wait_for(lambda: (mine := [c for c in pmud.resources("counter") if f"[{pid}]" in c["name"]])
              and all(counter["state"] == "on" for counter in mine))
 
 
+@BOTH_WAYS
 @pytest.mark.parametrize("more", ["", "per = cpu"])
 def test_threads_from_before_and_after_are_counted_once(start, worker, more):
     program = worker("pmud-t-a")
@@ -38,6 +43,7 @@ def test_threads_from_before_and_after_are_counted_once(start, worker, more):
     assert len(metrics.select(CALLS)) == (len(CPUS) if more else 1)
 
 
+@BOTH_WAYS
 def test_a_process_that_is_starting_threads_is_counted_once(start, worker):
     program = worker("pmud-t-a")
     program.do("add-threads", 20)
@@ -52,6 +58,7 @@ def test_a_process_that_is_starting_threads_is_counted_once(start, worker):
     assert pmud.rise(CALLS, lambda: program.do("each-thread", 50)) == 1000
 
 
+@BOTH_WAYS
 def test_a_server_that_never_stops_starting_threads_is_counted(start, worker):
     program = worker("pmud-t-a")
     program.do("add-threads", 200)
@@ -63,17 +70,18 @@ def test_a_server_that_never_stops_starting_threads_is_counted(start, worker):
     assert "split the group" not in pmud.log
 
 
-def test_a_process_whose_first_thread_has_ended(start, worker):
+def test_a_process_whose_first_thread_has_ended(start, worker, attribution):
     program = worker("pmud-t-a")
     program.do("end-first-thread")
     wait_for(lambda: ") Z " in open(f"/proc/{program.pid}/stat").read())
     pmud = start("[soft]\nprocesses = pmud-t-a\n"
                  f"event.n = uprobe:{PROGRAMS / 'load'}:live_briefly")
     assert pmud.metrics().total(CALLS) == 0
-    assert pmud.counter_descriptors() == 1
+    assert pmud.counter_descriptors() == (len(CPUS) if attribution == "bpf" else 1)
 
 
-def test_a_name_that_does_not_fit_is_left_out_whole(start, worker):
+@DESCRIPTORS
+def test_a_name_that_does_not_fit_is_left_out_whole(start, worker, attribution):
     worker("pmud-t-a").do("getitimer")
     worker("pmud-t-a").do("add-threads", 60)
     worker("pmud-t-b").do("getitimer")
@@ -82,7 +90,7 @@ def test_a_name_that_does_not_fit_is_left_out_whole(start, worker):
     assert metrics.total("pmud_targets_skipped") == 1
 
 
-def test_a_total_outlives_its_processes(start, worker):
+def test_a_total_outlives_its_processes(start, worker, attribution):
     pmud = start("interval = 1h\n" + SECTION)
     for turn in range(1, 4):
         programs = [worker("pmud-t-a"), worker("pmud-t-a")]
@@ -91,7 +99,7 @@ def test_a_total_outlives_its_processes(start, worker):
             program.do("getitimer", 100)
             program.end()
         wait_for(lambda: pmud.metrics().total(CALLS) == 200 * turn
-                 and pmud.counter_descriptors() == 0)
+                 and (attribution == "bpf" or pmud.counter_descriptors() == 0))
         pmud.reload()
         assert pmud.metrics().total(CALLS) == 200 * turn
 
@@ -129,7 +137,8 @@ def test_a_reused_pid_is_a_new_process(start, tmp_path):
         assert pmud.process.wait(60) == 0
 
 
-def test_exec_ends_the_count_and_the_same_name_resumes_it(start, worker, tmp_path):
+@DESCRIPTORS
+def test_exec_ends_the_count_and_the_same_name_resumes_it(start, worker, tmp_path, attribution):
     program = worker("pmud-t-a")
     program.do("getitimer", 0)
     pmud = start(SECTION)
@@ -157,6 +166,7 @@ def test_each_thread_has_a_series_of_its_own(start, worker):
         thread: 0 if thread == str(program.pid) else 50 for thread in threads}
 
 
+@BOTH_WAYS
 def test_names_with_newlines_and_names_that_are_cut(start, worker):
     for name in ("pmud-t-\n) 1 \"", "pmud-t-\\n) 1 \"", "pmud-a-name-of-some-length"):
         worker(name).do("getitimer", 0)

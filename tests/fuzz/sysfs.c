@@ -6,6 +6,7 @@
 #include "perf/event/pmu.h"
 #include "targets/cgroups.h"
 #include "targets/glob.h"
+#include "targets/selection.h"
 
 #define PMU "bus/event_source/devices/p"
 

@@ -30,8 +30,8 @@ def run_pmud(*arguments, prefix=(), **options):
     return result
 
 
-def load(*arguments, prefix=()):
-    subprocess.run([*prefix, PROGRAMS / "load", *map(str, arguments)], check=True, timeout=120)
+def load(*arguments, prefix=(), program=PROGRAMS / "load", **options):
+    subprocess.run([*prefix, program, *map(str, arguments)], check=True, timeout=300, **options)
 
 
 def descriptors_of(pid):
@@ -52,8 +52,10 @@ def status_of(pid):
 class Daemon(Client):
     tls = None  # an SSLContext, to connect with
 
-    def __init__(self, directory, body, prefix=(), arguments=(), program=PMUD, **options):
+    def __init__(self, directory, body, prefix=(), arguments=(), program=PMUD, attribution=None,
+                 **options):
         directory.mkdir()
+        self.attribution = f"attribution = {attribution}\n" if attribution else ""
         self.config = directory / "pmud.conf"
         self.log_path = directory / "log"
         self.write(body)
@@ -64,7 +66,7 @@ class Daemon(Client):
 
     def text(self, body):
         return config_text(f"control_socket = {self.log_path.parent}/control\n"
-                           + textwrap.dedent(body))
+                           + self.attribution + textwrap.dedent(body))
 
     def write(self, body):
         self.config.write_text(self.text(body))

@@ -78,6 +78,11 @@ def configuration(sysfs, cgroup):
         events = xgmi-*, cake*, energy, *ticks, pcie-errors
         [soft:broken]
         events = no:such_event
+        [soft:timers]
+        cgroups = {cgroup}/idle
+        events = timer:hrtimer_expire_entry
+        [cgroup]
+        cgroups = {cgroup}/busy
         [resctrl:idle]
         cgroups = {cgroup}/idle""" + "".join(f"""
         [soft:{instance}]

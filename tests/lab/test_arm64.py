@@ -4,6 +4,7 @@ import json
 import pytest
 
 from harness import wait_for
+from harness.charging import check_short_lives, mount_cgroups
 from harness.client import Monotony
 from harness.debian import ARM64
 from harness.guest import Guest
@@ -64,20 +65,58 @@ def test_ten_events_on_seven_counters_are_scaled(guest):
 
 @pytest.mark.parametrize("target", ["processes = load", "processes = load\nper = cpu",
                                     "cgroups = /a"])
-def test_a_workload_gets_its_own_scaled_cycles(guest, target):
+@pytest.mark.parametrize("attribution", ["bpf", "descriptors"])
+def test_a_workload_gets_its_own_scaled_cycles(guest, target, attribution):
+    mount_cgroups(guest)
     guest.run("""
-        [ -e /run/in ] || { mount -t cgroup2 none /sys/fs/cgroup; mkfifo /run/in /run/out; }
-        echo +pids >/sys/fs/cgroup/cgroup.subtree_control
+        [ -e /run/in ] || mkfifo /run/in /run/out
         mkdir -p /sys/fs/cgroup/a; ln -sf /lab/load /run/other
         sh -c 'echo $$ >/sys/fs/cgroup/a/cgroup.procs; exec load' <>/run/in 1<>/run/out &
         echo $! >/run/load""")
-    guest.start_pmud(cycle_counters(10) + target)
+    guest.start_pmud(f"attribution = {attribution}\n" + cycle_counters(10) + target)
     guest.run(f"""
         echo spin {TURNS // 2} >/run/in; /run/other spin {TURNS // 5}; read done </run/out""")
     totals = [value for (name, _), value in guest.metrics().counters.items()
               if name.startswith("pmud_cpu_")]
     guest.run("kill $(cat /run/load)")
     assert totals == [pytest.approx(TURNS, rel=0.05)] * 10
+
+
+@pytest.mark.parametrize("more, tolerance", [(0, 0.01), (8, 0.05)])
+def test_two_cgroups_that_share_a_cpu_agree_with_their_loops(guest, more, tolerance):
+    def run_both():
+        guest.run(f"""
+            cd /sys/fs/cgroup
+            (echo 0 >one/cgroup.procs; exec load spin {TURNS // 2}) &
+            (echo 0 >two/cgroup.procs; exec load spin {TURNS // 4}); wait""")
+
+    def totals(cgroup):
+        return [sample.value for sample in guest.metrics().samples
+                if sample.name.startswith("pmud_cpu_") and sample.labels["cgroup"] == cgroup]
+
+    def expected(instructions):
+        return [pytest.approx(instructions, rel=tolerance)] * (2 + more)
+
+    mount_cgroups(guest)
+    guest.run("cd /sys/fs/cgroup; mkdir -p one two")
+    guest.start_pmud("attribution = bpf\n" + cycle_counters(more)
+                     + "events = cycles:u, instructions:u\ncgroups = /one, /two")
+    run_both()
+    assert (totals("/one"), totals("/two")) == (expected(TURNS), expected(TURNS // 2))
+    metrics = guest.metrics()
+    assert metrics.total("pmud_event_running_seconds_total", cgroup="/two") / metrics.total(
+        "pmud_event_enabled_seconds_total", cgroup="/two") == pytest.approx(
+            min(1, 7 / (2 + more)), abs=0.03)
+
+    # A pause frees the counters, though the programs' map has held them too.
+    guest.write("/run/greedy.conf", "[daemon]\ndefault_collectors = no\n" + cycle_counters(7))
+    section, = json.loads(guest.run(
+        "pmud pause -- sh -c 'echo 0 >/sys/fs/cgroup/one/cgroup.procs; load spin 100000000000 &"
+        " pmud doctor --json -c /run/greedy.conf; kill $!'"))["sections"]
+    assert [metric["coverage"] for metric in section["metrics"]] == [1] * 7
+    wait_for(lambda: len(totals("/two")) == 2 + more)
+    run_both()
+    assert (totals("/one"), totals("/two")) == (expected(2 * TURNS), expected(TURNS))
 
 
 def test_a_program_that_needs_every_counter_gets_them_in_a_pause(guest):
@@ -146,3 +185,7 @@ def test_verify_finds_the_counts_plausible(guest):
 
 def test_the_web_process_serves_under_seccomp(guest):
     guest.check_confined_web_process()
+
+
+def test_bpf_counts_short_lives_exactly(guest):
+    check_short_lives(guest)

@@ -2,6 +2,7 @@
 import pytest
 
 from harness import SOURCE, wait_for
+from harness.charging import check_short_lives
 from harness.client import Monotony
 from harness.debian import S390X
 from harness.guest import Guest
@@ -145,3 +146,7 @@ def test_sets_and_the_watch_go_with_their_last_user(guest):
 
 def test_the_web_process_serves_under_seccomp(guest):
     guest.check_confined_web_process()
+
+
+def test_bpf_counts_short_lives_exactly(guest):
+    check_short_lives(guest)

@@ -2,6 +2,7 @@
 import pytest
 
 from harness import wait_for
+from harness.charging import check_short_lives, mount_cgroups
 from harness.client import Monotony
 from harness.debian import AMD64
 from harness.guest import Guest
@@ -24,7 +25,8 @@ TICKS = "pmud_perf_box_ticks_total"
 
 @pytest.fixture(scope="module")
 def machine(image_root):
-    image = busybox_image(AMD64, image_root, [AMD64.build_module("uncore")])
+    image = busybox_image(AMD64, image_root, [AMD64.build_module("uncore"),
+                                              AMD64.kernel_module("brd")])
     with Guest(AMD64, image, "-smp 4") as guest:
         yield guest
 
@@ -79,16 +81,20 @@ def test_a_cpu_that_was_off_between_two_samples_resumes(guest, change):
     assert guest.metrics().total(CALLS, cpu="3") == before + 42 + 500
 
 
-def test_a_cgroup_and_a_process_are_counted_on_a_cpu_that_returns(guest):
+@pytest.mark.parametrize("attribution", ["bpf", "descriptors"])
+def test_a_cgroup_and_a_process_are_counted_on_a_cpu_that_returns(guest, attribution):
     guest.run("""
-        mount -t cgroup2 none /sys/fs/cgroup; mkdir /sys/fs/cgroup/a; mkfifo /run/commands
+        mount -t cgroup2 none /sys/fs/cgroup; mkdir /sys/fs/cgroup/a
+        [ -e /run/commands ] || mkfifo /run/commands
         sh -c 'echo $$ >/sys/fs/cgroup/a/cgroup.procs; exec load' <>/run/commands >/run/done &
         echo $! >/run/load""")
     event = "event.n = syscalls:sys_enter_getitimer"
-    guest.start_pmud(f"interval = 1h\n[soft:cgroup]\ncgroups = /a\n{event}\n"
+    guest.start_pmud(f"interval = 1h\nattribution = {attribution}\n"
+                     f"[soft:cgroup]\ncgroups = /a\n{event}\n"
                      f"[soft:process]\nprocesses = load\nper = cpu\n{event}")
-    assert "+pids" in guest.events("soft:cgroup")["n"]["remedy"]
-    guest.run("echo +pids >/sys/fs/cgroup/cgroup.subtree_control; pmud reload")
+    if attribution == "descriptors":
+        assert "+pids" in guest.events("soft:cgroup")["n"]["remedy"]
+        guest.run("echo +pids >/sys/fs/cgroup/cgroup.subtree_control; pmud reload")
     guest.run("""
         kill -STOP $(cat /run/pid); cd /sys/devices/system/cpu/cpu3
         echo 0 >online; echo 1 >online; kill -CONT $(cat /run/pid)""")
@@ -142,3 +148,31 @@ def test_a_pmu_that_comes_late_is_counted_once_wherever_it_moves(guest):
     assert after.total(TICKS) - before.total(TICKS) < 1.02e6 * (
         after.total(CLOCK) - before.total(CLOCK))
     assert guest.counter_descriptors() == 2
+
+
+def test_bpf_counts_short_lives_exactly(guest):
+    check_short_lives(guest)
+
+
+def test_cgroups_show_their_io_memory_and_throttling(guest):
+    mount_cgroups(guest, "+io +memory +cpu")
+    guest.run("""
+        insmod /lab/brd.ko rd_nr=1; cd /sys/fs/cgroup; mkdir small
+        echo 20M >small/memory.max; echo 20000 >small/cpu.max""")
+    guest.start_pmud("[cgroup]\ncgroups = /small")
+    guest.run("""
+        echo 0 >/sys/fs/cgroup/small/cgroup.procs
+        dd if=/dev/zero of=/dev/ram0 bs=64k count=10 oflag=direct
+        dd if=/dev/ram0 of=/dev/null bs=64k count=3 iflag=direct
+        head -c 1000000 /dev/zero >/run/held
+        ! dd if=/dev/zero of=/dev/null bs=40M count=1""")
+    metrics = guest.metrics()
+    assert {sample.labels["direction"]: sample.value for sample in metrics.select(
+        "pmud_cgroup_io_bytes_total", device="ram0")} == {
+            "write": 10 << 16, "read": 3 << 16, "discard": 0}
+    assert metrics.total("pmud_cgroup_io_operations_total") == 13
+    assert metrics.total("pmud_cgroup_oom_kills_total") == 1
+    assert 1e6 <= metrics.total("pmud_cgroup_memory_bytes") <= 20 << 20
+    throttled = guest.run("grep throttled_usec /sys/fs/cgroup/small/cpu.stat").split()[1]
+    assert metrics.total("pmud_cgroup_throttled_seconds_total") == pytest.approx(
+        int(throttled) / 1e6, rel=0.05) and int(throttled) > 0

@@ -32,6 +32,7 @@ def test_cgroup_v1_is_used_where_perf_event_is_bound_to_it(guest):
     guest.run("echo $$ >/sys/fs/cgroup/perf_event/v1/tasks; load getitimer 88")
     assert [(s.labels["cgroup"], s.value) for s in guest.metrics().select("pmud_soft_n_total")] == [
         ("/v1", 88)]
+    assert "cgroup v1" in guest.section("soft")["notes"][0]
 
 
 def test_a_connection_is_kept_for_five_minutes_between_requests(guest):

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from harness import SOURCE, wait_for
+from harness.charging import check_short_lives
 from harness.debian import PPC64EL, run
 from harness.guest import Guest
 from harness.images import busybox_image
@@ -128,3 +129,7 @@ def test_nothing_counts_twice_when_the_owner_goes_offline(guest):
 
 def test_the_web_process_serves_under_seccomp(guest):
     guest.check_confined_web_process()
+
+
+def test_bpf_counts_short_lives_exactly(guest):
+    check_short_lives(guest)

@@ -100,6 +100,7 @@ def test_targets_and_probes_work_in_the_sandbox(guest):
         """)
     guest.run("systemctl start pmud; load getitimer 4321")
     metrics = guest.metrics()
+    assert {guest.section(name)["attribution"] for name in ("soft:services", "soft:web")} == {"bpf"}
     name = "pmud_soft_services_kernel_total"
     assert metrics.total(name, cgroup="/system.slice/agent.service") == metrics.total(name) == 4321
     wait_for(lambda: any(s.value for s in guest.metrics().select("pmud_soft_web_accepts_total")))
@@ -156,6 +157,9 @@ def test_the_drop_in_counts_without_root_at_paranoid_2(guest):
     assert "perf_event_paranoid=2" in event["remedy"]
 
     guest.run("echo 2 >/proc/sys/kernel/perf_event_paranoid; systemctl reload pmud")
+    assert counts_exactly(guest)
+    guest.write(CONFIG, CALLS + "cgroups = /system.slice/*.service\nattribution = bpf")
+    guest.run("systemctl reload pmud")
     assert counts_exactly(guest)
     web = guest.run("cat /proc/$(pgrep -x pmud-web)/status")
     assert set(re.findall(r"Cap(?:Eff|Prm|Amb):\s+(\w+)", web)) == {"0" * 16}

@@ -1,13 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 /* Makes loads of known size. It runs each COMMAND COUNT pair of its arguments, or else of its
  * standard input, where it answers each with a line. There, "exec PATH" starts a program anew. */
+#include <fcntl.h>
+#include <linux/bpf.h>
+#include <linux/sched.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -65,6 +70,7 @@ static void make_calls(long count) {
 }
 
 static void *serve(void *turn) {
+    (void)prctl(PR_SET_NAME, "a-thread");
     while (sem_wait(turn) == 0) {
         make_calls(calls_of_each);
         (void)sem_post(&finished);
@@ -91,6 +97,39 @@ static void *churn(void *unused) {
 }
 
 static void *take_commands(void *unused);
+
+static void call_and_end(long count, useconds_t life) {
+    make_calls(count);
+    _exit(life > 0 && usleep(life) < 0);
+}
+
+/* Makes cgroups in the working directory, one after the other. A child is born in each, makes one
+ * call more than the cgroup's number modulo 100, and ends; then the cgroup is removed. */
+static void brief_cgroups(long count, useconds_t life) {
+    for (long i = 0; i < count; i++) {
+        char name[32];
+
+        (void)snprintf(name, sizeof(name), "job_%ld", i);
+        int cgroup = mkdir(name, 0755) < 0 ? -1 : open(name, O_RDONLY);
+        struct clone_args arguments = {
+            .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (unsigned)cgroup};
+
+        if (syscall(SYS_clone3, &arguments, sizeof(arguments)) == 0)
+            call_and_end(i % 100 + 1, life);
+        if (wait(NULL) < 0 || close(cgroup) < 0 || rmdir(name) < 0)
+            abort();
+    }
+}
+
+/* Each makes 10 calls, and lives for a millisecond. */
+static void brief_children(long count) {
+    while (count-- > 0) {
+        if (fork() == 0)
+            call_and_end(10, 1000);
+        if (wait(NULL) < 0)
+            abort();
+    }
+}
 
 /* Commands on threads and children, which all call getitimer. */
 static void run_tasks(const char *command, long count) {
@@ -128,7 +167,11 @@ static void run_tasks(const char *command, long count) {
         }
         if (wait(NULL) < 0)
             abort();
-    } else
+    } else if (strcmp(command, "brief-children") == 0)
+        brief_children(count);
+    else if (strcmp(command, "brief-cgroups") == 0 || strcmp(command, "flash-cgroups") == 0)
+        brief_cgroups(count, command[0] == 'b' ? 10000 : 0);
+    else
         abort();
 }
 
@@ -162,6 +205,13 @@ static double pace(long duration, long calls_per_millisecond, int sleeps) {
     return (double)most * 20;
 }
 
+static void print_bpf_programs(void) {
+    for (union bpf_attr attr = {0};
+         syscall(SYS_bpf, BPF_PROG_GET_NEXT_ID, &attr, sizeof(attr)) == 0;
+         attr.start_id = attr.next_id)
+        printf("%u\n", attr.next_id);
+}
+
 static void run(const char *command, long count) {
     for (size_t i = 0; i < sizeof(calls) / sizeof(calls[0]); i++)
         if (strcmp(command, calls[i].name) == 0) {
@@ -177,6 +227,8 @@ static void run(const char *command, long count) {
         (void)pace(count, 1, 1);
     else if (strcmp(command, "spin") == 0)
         spin(count);
+    else if (strcmp(command, "bpf-programs") == 0)
+        print_bpf_programs();
     else
         run_tasks(command, count);
 }

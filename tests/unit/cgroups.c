@@ -2,6 +2,7 @@
 #include "targets/cgroups.h"
 
 #include "targets/glob.h"
+#include "targets/selection.h"
 #include "unit.h"
 
 TEST(one_star_stops_at_a_slash_and_two_do_not) {
@@ -73,6 +74,8 @@ TEST(pods_and_containers_are_found_in_paths) {
         {"/kubepods.slice/" SLICE "/crio-conmon-" ID ".scope", "3", UID},
         {"/kubepods/besteffort/pod" UID "/" ID, "4", UID, ID},
         {"/system.slice/docker-" ID ".scope/init", "3", NULL, ID},
+        {"/system.slice/containerd.service/" SLICE ":cri-containerd:" ID, "3", UID, ID},
+        {"/kubelet.slice/kubelet-" SLICE, "2", UID},
         {"/f" ID, "1"},
     };
 

@@ -58,6 +58,7 @@ typedef struct Place {
     int cpu;
     char name[32]; /* of the hardware, which may come to be read through another CPU: socket0 */
     Label *labels;
+    unsigned sum; /* the same for places with the same labels; see CpuMap */
 } Place;
 
 /* The members of an explicit group have a `group_key`, and are shared only with its like. */

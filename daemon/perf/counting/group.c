@@ -60,6 +60,8 @@ static void group_unref(Group *group) {
     if (--group->references > 0)
         return;
     resource_hold(&group->budget->resource, group->holds_hardware);
+    if (group->holds_hardware && group->in_map)
+        (void)perf_disable(group_fd(group, 0, group->leader)->fd);
     /* The leader goes last, or the kernel would reschedule each sibling as a group of its own. */
     for (size_t i = group->n_members; i-- > 0;) {
         close_member(group, i);

@@ -61,6 +61,7 @@ typedef struct Group {
      * the task spent on this CPU. */
     bool has_clock;
     bool holds_hardware;
+    bool in_map; /* a BPF map has had its descriptors, and lets go of them only after a delay */
     bool adds_levels; /* some member does; see EventTraits */
     bool opening;     /* a worker may have it, so only `references` and Member.counter may change */
 

@@ -72,6 +72,19 @@ int perf_open(const EventTraits *traits, OpenSite site) {
 const EventTraits dummy_traits = {.encoding = {PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}},
                                   .sharing = SHARING_SOFTWARE};
 
+/* `cgroup` alone does not put the event on the list of those that get records. `comm_exec` does,
+ * and without `comm` it brings none of its own. */
+int perf_open_cgroup_records(int cpu) {
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .size = sizeof(attr),
+                                   .config = PERF_COUNT_SW_DUMMY,
+                                   .cgroup = 1,
+                                   .comm_exec = 1};
+    long fd = syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+
+    return fd < 0 ? -errno : (int)fd;
+}
+
 static bool follows_threads;
 
 static void try_following_threads(void) {
@@ -94,6 +107,10 @@ int perf_set_filter(int fd, const char *filter) {
 
 int perf_enable(int fd) {
     return ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0 ? -errno : 0;
+}
+
+int perf_disable(int fd) {
+    return ioctl(fd, PERF_EVENT_IOC_DISABLE, 0) < 0 ? -errno : 0;
 }
 
 int perf_id(int fd, uint64_t *ret) {

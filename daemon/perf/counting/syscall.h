@@ -20,10 +20,14 @@ int perf_open(const EventTraits *traits, OpenSite site);
 /* An event that counts nothing and needs no hardware. */
 extern const EventTraits dummy_traits;
 
+/* An event that only gets a PERF_RECORD_CGROUP for each cgroup that is made on the CPU. */
+int perf_open_cgroup_records(int cpu);
+
 /* Whether the kernel has `inherit` and `until_exec` as above, which came with Linux 5.13. */
 bool perf_follows_threads(void);
 int perf_set_filter(int fd, const char *filter);
 int perf_enable(int fd);
+int perf_disable(int fd);
 int perf_id(int fd, uint64_t *ret);
 
 /* What a call that the kernel itself must refuse with -EINVAL gives. */

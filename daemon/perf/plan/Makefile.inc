@@ -1,4 +1,5 @@
 libpmud_a_SOURCES += \
+	%D%/by_workload.c %D%/by_workload.h \
 	%D%/cpu_map.c %D%/cpu_map.h \
 	%D%/driver.h \
 	%D%/plan.c %D%/plan.h \

@@ -16,12 +16,14 @@ static int note_skipped(Discovery *discovery, const CpuSet *skipped) {
         or_empty(buffer_text(&note)));
 }
 
-int choose_cpus(Discovery *discovery, CpuChoice *ret) {
+int choose_cpus(Discovery *discovery, bool on_tasks, CpuChoice *ret) {
     const List *named = &discovery->section->cpus;
     const char *sysfs = discovery->config->sysfs;
     CpuSet set = {0};
 
-    *ret = (CpuChoice){.named = named->n > 0};
+    *ret = (CpuChoice){.named = named->n > 0,
+                       .follows_tasks = on_tasks && discovery->section->processes.n > 0 &&
+                                        named->n == 0 && discovery->section->per >= PER_SYSTEM};
     int r = machine_online_cpus(sysfs, &ret->online);
     if (r >= 0)
         r = machine_quiet_cpus(sysfs, &ret->quiet);
@@ -43,9 +45,7 @@ int choose_cpus(Discovery *discovery, CpuChoice *ret) {
     if (ret->named)
         return 0;
     cpuset_subtract(&ret->allowed, &set);
-    return discovery->section->processes.n > 0 && discovery->section->per >= PER_SYSTEM
-               ? 0
-               : note_skipped(discovery, &set);
+    return ret->follows_tasks ? 0 : note_skipped(discovery, &set);
 }
 
 static int add_place(CpuMap *cpu_map, int cpu, const char *name, const Label *labels) {
@@ -54,7 +54,13 @@ static int add_place(CpuMap *cpu_map, int cpu, const char *name, const Label *la
 
     if (!place)
         return -ENOMEM;
-    *place = (Place){.cpu = cpu, .labels = TAKE_PTR(copy)};
+    *place = (Place){.cpu = cpu, .labels = TAKE_PTR(copy), .sum = cpu_map->n_sums};
+    for (const Place *other = place;
+         place->sum == cpu_map->n_sums && !labels_find(labels, "cpu") && other > cpu_map->places;
+         other--)
+        if (labels_compare(other[-1].labels, place->labels) == 0)
+            place->sum = other[-1].sum;
+    cpu_map->n_sums += place->sum == cpu_map->n_sums;
     (void)snprintf(place->name, sizeof(place->name), "%s", name);
     return 0;
 }
@@ -216,16 +222,14 @@ static int place_on_domains(Discovery *discovery, const CpuChoice *choice, const
 }
 
 /* A task's counter can follow it about, unless only some CPUs count, or each has its own series. */
-static bool follows_task(const Discovery *discovery, const CpuChoice *choice,
-                         const PlaceRequest *request) {
+static bool follows_task(const CpuChoice *choice, const PlaceRequest *request) {
     CpuSet uncovered = {0};
 
     if (request->pmu && request->pmu->has_cpus) {
         uncovered = choice->online;
         cpuset_subtract(&uncovered, &request->pmu->cpus);
     }
-    return discovery->section->processes.n > 0 && request->per >= PER_SYSTEM && !choice->named &&
-           cpuset_is_empty(&uncovered);
+    return choice->follows_tasks && request->per >= PER_SYSTEM && cpuset_is_empty(&uncovered);
 }
 
 int place_events(Discovery *discovery, const CpuChoice *choice, const PlaceRequest *request,
@@ -244,7 +248,7 @@ int place_events(Discovery *discovery, const CpuChoice *choice, const PlaceReque
 
     if (request->reach == REACH_DEVICE)
         r = place_on_device(&cpus, cpu_map);
-    else if (follows_task(discovery, choice, request))
+    else if (follows_task(choice, request))
         r = add_place(cpu_map, -1, "task", NULL);
     else if (has_cpumask || request->per_package)
         r = place_on_domains(discovery, choice, &cpus, request, cpu_map);

@@ -11,6 +11,7 @@ typedef struct CpuMap {
     char *key;
     Place *places;
     size_t n_places;
+    unsigned n_sums; /* the series that they add to */
     Failure *failure;
 } CpuMap;
 
@@ -20,11 +21,13 @@ typedef struct CpuChoice {
     CpuSet allowed; /* online, and either named by `cpus` or not to be left in peace */
     CpuSet quiet;
     bool named;
+    bool follows_tasks; /* a counter may go wherever its task goes, isolated CPUs included */
     Failure *failure;
 } CpuChoice;
 
-/* Adds a note to the discovery if it leaves CPUs out unasked. */
-int choose_cpus(Discovery *discovery, CpuChoice *ret);
+/* Adds a note to the discovery if it leaves CPUs out unasked. `on_tasks` says that the counters of
+ * processes are opened on them. */
+int choose_cpus(Discovery *discovery, bool on_tasks, CpuChoice *ret);
 
 /* What one counter covers, for PMUs of which the collector knows more than sysfs says. */
 typedef enum Reach {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "config/targets.h"
 #include "perf/event/syntax.h"
 #include "perf/plan/cpu_map.h"
 
@@ -13,7 +14,7 @@ extern const SourceOps perf_source;
 
 /* The section keys that it takes. */
 #define PERF_KEYS "events", "event", "cpus", "per"
-#define TARGET_KEYS "cgroups", "processes", "max_targets"
+#define PERF_TARGET_KEYS TARGET_KEYS, "attribution"
 
 typedef struct Planner Planner;
 /* A shared resource that a section holds for as long as its plan names it. */
@@ -58,7 +59,9 @@ struct Planner {
     PmuSet pmus;
     CpuChoice cpus;
     struct Plan *plan;
-    int tracefs; /* see planner_tracefs() */
+    bool charges;      /* BPF is to divide the counts among the section's targets */
+    Failure *obstacle; /* to that, in one of the events */
+    int tracefs;       /* see planner_tracefs() */
     Failure *tracefs_failure;
 };
 
@@ -83,13 +86,17 @@ typedef struct Draft {
     double scale;        /* 0 is taken as 1 */
     LabelBuilder labels; /* of the device */
     Reach reach;
+    bool in_total;     /* it has one series, whatever `per` is */
     bool by_socket;    /* it is summed at least that far, whatever `per` is */
     Quantity quantity; /* generic events need not say */
     /* A PMU's leader and followers that are in no written group make one of their own. */
     GroupRole role;
-    Encoding leader;  /* of a follower; it is added to the group unless it is written there */
-    bool for_machine; /* even in a section with targets */
-    Need *need;       /* it is not opened until this is granted */
+    Encoding leader; /* of a follower; it is added to the group unless it is written there */
+    bool may_hit_bystanders; /* it is a tracepoint that can fire in an interrupt, without being one
+                              */
+    const char *needs_descriptors; /* why BPF would charge it to the wrong task; or NULL */
+    bool for_machine;              /* even in a section with targets */
+    Need *need;                    /* it is not opened until this is granted */
 
     /* Where several events feed one metric: its EVENT, and what HELP calls them. */
     const char *name, *title;

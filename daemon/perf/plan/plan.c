@@ -14,6 +14,7 @@ static void planned_event_done(PlannedEvent *event) {
     free(event->matched);
     failure_unref(event->failure);
     event_code_unref(event->code);
+    event_code_unref(event->in_interrupts);
     *event = (PlannedEvent){0};
 }
 
@@ -308,7 +309,7 @@ void plan_seal(Plan *plan) {
     FOREACH(event, plan->events, plan->n_events) {
         event->first_series = plan->n_series;
         if (event->metric)
-            plan->n_series += 2 + event->cpu_map->n_places;
+            plan->n_series += 2 + event->cpu_map->n_sums;
         hash = hash_event(hash, event);
     }
     FOREACH(cpu_map, plan->cpu_maps, plan->n_cpu_maps)
@@ -320,5 +321,6 @@ void plan_seal(Plan *plan) {
         hash = hash_text(hash, (*need)->request.key);
     FOREACH(watch, plan->watches, plan->n_watches)
         hash = hash_number(hash, watch->identity);
-    plan->digest = hash;
+    hash = hash_bytes(hash, &plan->charge_sizes, sizeof(plan->charge_sizes));
+    plan->digest = hash_number(hash, plan->charged_kind);
 }

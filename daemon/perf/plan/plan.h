@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "bpf/charge.h"
 #include "perf/plan/driver.h"
 
 /* What a discovery found that a section should count. */
@@ -27,11 +28,14 @@ typedef struct PlannedEvent {
     double scale;
     Quantity quantity;
     Label *labels;
-    size_t first_series; /* among a target's: its two times, then one for each place */
+    size_t first_series; /* among a target's: its two times, then one for each sum of its CPU map */
     EventCode *code;
     const Need *need;
     const CpuMap *cpu_map;
     WorkloadKind scope; /* what it is opened for */
+    bool
+        is_charged; /* it is opened for the machine, and BPF divides its counts among the targets */
+    bool is_unattributed; /* it counts the hits of a tracepoint that belong to no target */
 
     /* The members of an explicit group are neighbours, and have one CPU map. */
     size_t group_size; /* in its first member; else 0 */
@@ -41,6 +45,7 @@ typedef struct PlannedEvent {
     const EventSpec *written;
     unsigned group; /* the written one, or from IMPLIED_GROUPS on that of its role; else 0 */
     GroupRole role;
+    EventCode *in_interrupts; /* the same tracepoint, for the hits that its own filter leaves out */
     char *matched; /* what a glob stood for; events with the same are the parts of one sum */
     uint64_t pmu_identity;
     bool fails_if_alone; /* its failure counts only if no other event has this name */
@@ -58,6 +63,8 @@ typedef struct Plan {
     size_t n_needs;
     Watch *watches;
     size_t n_watches;
+    WorkloadKind charged_kind; /* WORKLOAD_MACHINE unless some of its events are charged */
+    ChargeSizes charge_sizes;
     const CounterOps *ops; /* if some of its events have them */
 
     /* While a worker asks the watches. The job has a reference. */
@@ -71,6 +78,11 @@ typedef struct Plan {
  * which a plan for cgroups notices CPUs that were offline. */
 static inline bool is_hidden(const PlannedEvent *event) {
     return !event->metric && !event->failure;
+}
+
+/* Whether each target has series of its own for it. */
+static inline bool is_by_target(const PlannedEvent *event) {
+    return event->scope != WORKLOAD_MACHINE || event->is_charged;
 }
 
 DECLARE_REFERENCES(Plan, plan)

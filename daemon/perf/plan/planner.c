@@ -7,6 +7,7 @@
 
 #include "metrics/naming.h"
 #include "perf/event/tracefs.h"
+#include "perf/plan/by_workload.h"
 #include "perf/plan/plan.h"
 #include "perf/plan/written_events.h"
 
@@ -102,11 +103,11 @@ static int find_cpu_map(Planner *planner, const Draft *draft, const CpuMap **ret
     Per per = draft->traits.gauge || (draft->for_machine && section_has_targets(section))
                   ? PER_CPU
                   : section->per;
-    if (draft->by_socket)
-        per = MAX(per, PER_SOCKET);
+    if (draft->by_socket || draft->in_total)
+        per = draft->in_total ? PER_SYSTEM : MAX(per, PER_SOCKET);
 
-    buffer_printf(&key, "%d %d %d %d ", draft->reach, draft->per_package, per,
-                  pmu ? 1 + pmu->has_cpumask : 0);
+    buffer_printf(&key, "%d %d %d %d %d ", planner->cpus.follows_tasks, draft->reach,
+                  draft->per_package, per, pmu ? 1 + pmu->has_cpumask : 0);
     if (pmu)
         cpuset_format(&pmu->cpus, &key);
     if (!buffer_text(&key))
@@ -254,7 +255,12 @@ int plan_event(Planner *planner, const Draft *draft) {
     event->need = draft->need;
     if (draft->need)
         draft->need->of_counters = true;
-    event->scope = draft->for_machine
+    event->is_charged = planner->charges && !draft->for_machine;
+    if (event->is_charged && draft->needs_descriptors && !planner->obstacle)
+        planner->obstacle =
+            failure_new(REASON_UNSUPPORTED, 0, "move that event to a section of its own", "%s",
+                        draft->needs_descriptors);
+    event->scope = draft->for_machine || planner->charges
                        ? WORKLOAD_MACHINE
                        : scope_of(planner->discovery->section, draft->traits.never_inherit);
     if (draft->traits.ops)
@@ -263,6 +269,8 @@ int plan_event(Planner *planner, const Draft *draft) {
     if (draft->role != ROLE_ANY && event->group == 0)
         event->group = IMPLIED_GROUPS + modifiers_exclude(draft->spec->modifiers);
     r = describe_event(planner, draft, event);
+    if (r >= 0 && draft->may_hit_bystanders && is_by_target(event))
+        r = leave_out_interrupts(event);
     return r >= 0 && draft->role == ROLE_FOLLOWER ? add_leader(planner->plan, draft) : r;
 }
 
@@ -307,6 +315,7 @@ static void planner_done(Planner *planner) {
     closep(&planner->tracefs);
     failure_unref(planner->tracefs_failure);
     failure_unref(planner->cpus.failure);
+    failure_unref(planner->obstacle);
 }
 
 static int add_sentinel(Planner *planner) {
@@ -324,39 +333,102 @@ static int add_sentinel(Planner *planner) {
     return event->name && event->code ? 0 : -ENOMEM;
 }
 
-static int choose_workloads(Planner *planner) {
-    unsigned *kinds = &planner->discovery->scan.kinds;
+static int add_unattributed(Planner *planner) {
+    const CpuMap *cpu_map = NULL;
+    CpuChoice *cpus = &planner->cpus;
+    bool follows_tasks = cpus->follows_tasks;
+    int r = 0;
 
+    cpus->follows_tasks = false;
     FOREACH(event, planner->plan->events, planner->plan->n_events)
-        if (!event->failure && event->scope != WORKLOAD_MACHINE)
-            *kinds |= KIND_BIT(event->scope);
-    return *kinds & KIND_BIT(WORKLOAD_CGROUP) ? add_sentinel(planner) : 0;
+        if (r >= 0 && event->in_interrupts && !cpu_map)
+            r = find_cpu_map(planner, &(Draft){.in_total = true}, &cpu_map);
+    cpus->follows_tasks = follows_tasks;
+    if (r < 0 || !cpu_map || cpu_map->failure || cpu_map->n_places == 0)
+        return r;
+    return add_unattributed_events(planner->plan, planner->discovery->section->name, cpu_map);
 }
 
+static int choose_workloads(Planner *planner) {
+    Discovery *discovery = planner->discovery;
+    WorkloadKind charged = discovery->section->cgroups.n > 0 ? WORKLOAD_CGROUP : WORKLOAD_PROCESS;
+    Plan *plan = planner->plan;
+    size_t n_charged = 0;
+
+    discovery->scan.kinds = 0;
+    FOREACH(event, plan->events, plan->n_events) {
+        if (!event->failure && is_by_target(event))
+            discovery->scan.kinds |= KIND_BIT(event->is_charged ? charged : event->scope);
+        n_charged += event->is_charged;
+    }
+    discovery->scan.for_bpf = n_charged > 0;
+    if (n_charged > CHARGED_EVENTS_MAX && discovery->section->attribution == ATTRIBUTION_AUTO &&
+        !planner->obstacle)
+        planner->obstacle =
+            failure_new(REASON_UNSUPPORTED, 0, "count fewer, or set attribution = bpf",
+                        "BPF would read more than %d events at each switch", CHARGED_EVENTS_MAX);
+    if (n_charged == 0)
+        return discovery->scan.kinds & KIND_BIT(WORKLOAD_CGROUP) ? add_sentinel(planner) : 0;
+    plan->charged_kind = charged;
+    plan->charge_sizes = choose_charge_sizes(discovery->config, &planner->cpus.online);
+    return 0;
+}
+
+/* With a refusal, the events that are counted by workload fail with it. */
+static int make_plan(Planner *planner, const EventSpecs *specs, Failure *refusal) {
+    int r = pmu_set_scan(&planner->pmus);
+
+    if (r >= 0 && !(planner->plan = plan_ref(calloc(1, sizeof(Plan)))))
+        r = -ENOMEM;
+    if (r >= 0)
+        r = choose_cpus(planner->discovery, !planner->charges, &planner->cpus);
+    for (size_t i = 0; r >= 0 && i < specs->n; i++) {
+        planner->written = &specs->items[i];
+        r = planner->driver->resolve(planner, planner->written);
+    }
+    if (r < 0)
+        return r;
+
+    FOREACH(event, planner->plan->events, refusal ? planner->plan->n_events : 0)
+        if (!event->failure && is_by_target(event)) {
+            event->optional = false;
+            planned_event_fail(event, refusal);
+        }
+    r = plan_tidy(planner->plan);
+    if (r >= 0)
+        r = choose_workloads(planner);
+    if (r >= 0)
+        r = add_unattributed(planner);
+    if (r >= 0)
+        plan_seal(planner->plan);
+    return r;
+}
+
+/* Only the events show whether BPF can charge them all. If not, the plan is made again. */
 int plan_discover(const void *driver, Discovery *discovery) {
     CLEANUP(event_specs_done) EventSpecs specs = {0};
     CLEANUP(planner_done) Planner planner = PLANNER_INIT(driver, discovery);
+    const SectionConfig *section = discovery->section;
+    bool has_targets = section_has_targets(section),
+         insists = section->attribution == ATTRIBUTION_BPF;
+    AUTO_FAILURE Failure *obstacle = has_targets ? find_obstacle_to_bpf(discovery) : NULL;
 
-    int r = pmu_set_scan(&planner.pmus);
-    if (r >= 0 && !(planner.plan = plan_ref(calloc(1, sizeof(Plan)))))
-        r = -ENOMEM;
+    planner.charges = has_targets && !obstacle;
+    int r = section_specs(driver, section, &specs, &(Error){0});
     if (r >= 0)
-        r = choose_cpus(discovery, &planner.cpus);
-    if (r >= 0)
-        r = section_specs(driver, discovery->section, &specs, &(Error){0});
-    for (size_t i = 0; r >= 0 && i < specs.n; i++) {
-        planner.written = &specs.items[i];
-        r = planner.driver->resolve(&planner, planner.written);
+        r = make_plan(&planner, &specs, insists ? obstacle : NULL);
+    if (r >= 0 && planner.obstacle) {
+        obstacle = TAKE_PTR(planner.obstacle);
+        planner_done(&planner);
+        strings_done(&discovery->notes);
+        planner = PLANNER_INIT(driver, discovery);
+        r = make_plan(&planner, &specs, insists ? obstacle : NULL);
     }
+    if (r >= 0 && discovery->scan.kinds != 0)
+        r = note_attribution(discovery, planner.charges, obstacle);
     if (r >= 0)
-        r = plan_tidy(planner.plan);
-    if (r >= 0)
-        r = choose_workloads(&planner);
-    if (r < 0)
-        return r;
-    plan_seal(planner.plan);
-    discovery->plan = TAKE_PTR(planner.plan);
-    return 0;
+        discovery->plan = TAKE_PTR(planner.plan);
+    return r;
 }
 
 int plan_list(const void *driver, Discovery *discovery, Strings *events) {

@@ -1,0 +1,318 @@
+/* SPDX-License-Identifier: MIT */
+#include "bpf/charge.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "base/library.h"
+#include "base/log.h"
+#include "base/text.h"
+
+#define LIBRARY "libbpf.so.1"
+#define FUNCTIONS(X)                    \
+    X(libbpf_set_print)                 \
+    X(bpf_object__open_mem)             \
+    X(bpf_object__load)                 \
+    X(bpf_object__close)                \
+    X(bpf_object__find_map_by_name)     \
+    X(bpf_object__find_program_by_name) \
+    X(bpf_program__fd)                  \
+    X(bpf_map__fd)                      \
+    X(bpf_map__set_max_entries)         \
+    X(bpf_map__set_inner_map_fd)        \
+    X(bpf_map_create)                   \
+    X(bpf_map_update_elem)              \
+    X(bpf_map_delete_elem)              \
+    X(bpf_map_lookup_and_delete_elem)   \
+    X(bpf_raw_tracepoint_open)          \
+    X(bpf_prog_test_run_opts)           \
+    X(ring_buffer__new)                 \
+    X(ring_buffer__consume)             \
+    X(ring_buffer__free)
+DECLARE_LIBRARY(libbpf, FUNCTIONS);
+DEFINE_LIBRARY(libbpf, LIBRARY, FUNCTIONS);
+
+static const _Alignas(8) char object_file[] = {
+#include "daemon/bpf/charge.bpf.inc"
+};
+
+static const struct {
+    const char *program, *tracepoint;
+} hooks[] = {{"pmud_new_task", "task_newtask"},
+             {"pmud_mkdir", "cgroup_mkdir"},
+             {"pmud_rename", "task_rename"},
+             {"pmud_switch", "sched_switch"}};
+
+/* The object owns the descriptors of its maps and programs. */
+typedef struct ChargeHandles {
+    struct bpf_object *object;
+    int counters, blocks, owners, free_slots, processes, flush;
+    int links[ELEMENTSOF(hooks)];
+    struct ring_buffer *news;
+    NewsHandler handler;
+    void *userdata;
+} ChargeHandles;
+
+static size_t block_size(ChargeSizes sizes) {
+    return (size_t)sizes.n_cpus * sizes.n_slots * sizeof(ChargeRow);
+}
+
+static int map_memory(int fd, size_t size, void *ret) {
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+    if (memory == MAP_FAILED)
+        return -errno;
+    (void)madvise(memory, size, MADV_DONTFORK);
+    memcpy(ret, &memory, sizeof(memory));
+    return 0;
+}
+
+static void unmap(void *memory, size_t size) {
+    if (memory)
+        (void)munmap(memory, size);
+}
+
+void charge_unload(ChargePrograms *programs) {
+    ChargeHandles *handles = programs->handles;
+
+    FOREACH(link, handles->links, ELEMENTSOF(hooks))
+        closep(link);
+    libbpf.ring_buffer__free(handles->news);
+    unmap(programs->control, sizeof(ChargeControl));
+    unmap(programs->cpus, programs->sizes.n_cpus * sizeof(ChargeCpu));
+    FOREACH(block, programs->blocks, CHARGE_BLOCKS)
+        unmap(*block, block_size(programs->sizes));
+    libbpf.bpf_object__close(handles->object);
+    free(programs);
+}
+DEFINE_CLEANUP(ChargePrograms, charge_unload)
+
+static int create_block(ChargeSizes sizes) {
+    struct bpf_map_create_opts options = {.sz = sizeof(options), .map_flags = BPF_F_MMAPABLE};
+
+    return libbpf.bpf_map_create(BPF_MAP_TYPE_ARRAY, "pmud_rows", sizeof(uint32_t),
+                                 sizeof(ChargeRow), sizes.n_cpus * sizes.n_slots, &options);
+}
+
+static int install_block(const ChargePrograms *programs, uint32_t number, int fd, ChargeRow **ret) {
+    int r = libbpf.bpf_map_update_elem(programs->handles->blocks, &number, &fd, BPF_ANY);
+
+    return r < 0 ? r : map_memory(fd, block_size(programs->sizes), ret);
+}
+
+int charge_add_block(const ChargePrograms *programs, size_t number, ChargeRow **ret) {
+    AUTO_CLOSE int fd = create_block(programs->sizes);
+
+    return fd < 0 ? fd : install_block(programs, (uint32_t)number, fd, ret);
+}
+
+static struct bpf_map *find_map(const ChargeHandles *handles, const char *name) {
+    return libbpf.bpf_object__find_map_by_name(handles->object, name);
+}
+
+static int map_fd(const ChargeHandles *handles, const char *name) {
+    return libbpf.bpf_map__fd(find_map(handles, name));
+}
+
+static int program_fd(const ChargeHandles *handles, const char *name) {
+    return libbpf.bpf_program__fd(libbpf.bpf_object__find_program_by_name(handles->object, name));
+}
+
+__attribute__((format(printf, 2, 0))) static int
+log_for_libbpf(enum libbpf_print_level level, const char *format, va_list arguments) {
+    AUTO_BUFFER Buffer text = {0};
+
+    if (level != LIBBPF_WARN || log_max_level() < LOG_DEBUG)
+        return 0;
+    buffer_vprintf(&text, format, arguments);
+    for (char *rest = buffer_text(&text) ? text.data : NULL, *line;
+         (line = strsep(&rest, "\n")) && *line;)
+        log_fields(LOG_DEBUG, NULL, "%s", line);
+    return 0;
+}
+
+static int load_object(ChargeHandles *handles, ChargeSizes sizes, int block) {
+    const struct {
+        const char *map;
+        uint32_t entries;
+    } entries[] = {{"pmud_cpus", sizes.n_cpus},
+                   {"pmud_counters", sizes.n_cpus * CHARGE_COLUMNS},
+                   {"pmud_owners", sizes.n_owners},
+                   {"pmud_free", sizes.n_slots}};
+
+    handles->object = libbpf.bpf_object__open_mem(object_file, sizeof(object_file), NULL);
+    if (!handles->object)
+        return -errno;
+    int r = libbpf.bpf_map__set_inner_map_fd(find_map(handles, "pmud_blocks"), block);
+    FOREACH(entry, entries, ELEMENTSOF(entries))
+        if (r >= 0)
+            r = libbpf.bpf_map__set_max_entries(find_map(handles, entry->map), entry->entries);
+    return r < 0 ? r : libbpf.bpf_object__load(handles->object);
+}
+
+static int on_news(void *userdata, void *data, size_t size) {
+    const ChargeHandles *handles = userdata;
+
+    handles->handler(data, handles->userdata);
+    return 0;
+}
+
+static int open_maps(ChargePrograms *programs) {
+    ChargeHandles *handles = programs->handles;
+
+    handles->counters = map_fd(handles, "pmud_counters");
+    handles->blocks = map_fd(handles, "pmud_blocks");
+    handles->owners = map_fd(handles, "pmud_owners");
+    handles->free_slots = map_fd(handles, "pmud_free");
+    handles->processes = map_fd(handles, "pmud_processes");
+    handles->flush = program_fd(handles, "pmud_flush");
+    programs->news_fd = map_fd(handles, "pmud_news");
+    handles->news = libbpf.ring_buffer__new(programs->news_fd, on_news, handles, NULL);
+
+    int r = handles->news ? map_memory(map_fd(handles, "pmud_control"), sizeof(ChargeControl),
+                                       &programs->control)
+                          : -errno;
+    if (r >= 0)
+        r = map_memory(map_fd(handles, "pmud_cpus"), programs->sizes.n_cpus * sizeof(ChargeCpu),
+                       &programs->cpus);
+    if (r < 0)
+        return r;
+    programs->control->n_cpus = programs->sizes.n_cpus;
+    programs->control->time_word = NO_WORD;
+    memset(programs->control->columns, 0xff, sizeof(programs->control->columns));
+    for (uint32_t slot = 0; slot < programs->sizes.n_slots; slot++)
+        charge_free_slot(programs, slot);
+    return 0;
+}
+
+static int attach(ChargeHandles *handles) {
+    for (size_t i = 0; i < ELEMENTSOF(hooks); i++) {
+        int fd = libbpf.bpf_raw_tracepoint_open(hooks[i].tracepoint,
+                                                program_fd(handles, hooks[i].program));
+
+        if (fd < 0)
+            return fd;
+        handles->links[i] = fd;
+    }
+    return 0;
+}
+
+int charge_load(ChargeSizes sizes, ChargePrograms **ret) {
+    int r = libbpf_load();
+    if (r < 0)
+        return r;
+
+    CLEANUP(charge_unloadp)
+    ChargePrograms *programs = calloc(1, sizeof(ChargePrograms) + sizeof(ChargeHandles));
+    if (!programs)
+        return -ENOMEM;
+    programs->sizes = sizes;
+    programs->handles = (ChargeHandles *)(programs + 1);
+    memset(programs->handles->links, 0xff, sizeof(programs->handles->links));
+
+    AUTO_CLOSE int block = create_block(sizes);
+    r = block < 0 ? block : load_object(programs->handles, sizes, block);
+    if (r >= 0)
+        r = open_maps(programs);
+    if (r >= 0)
+        r = install_block(programs, 0, block, &programs->blocks[0]);
+    if (r >= 0)
+        r = attach(programs->handles);
+    if (r < 0)
+        return r;
+    *ret = TAKE_PTR(programs);
+    return 0;
+}
+
+static int run_on(const ChargePrograms *programs, int cpu) {
+    struct bpf_test_run_opts options = {
+        .sz = sizeof(options), .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = (uint32_t)cpu};
+
+    return libbpf.bpf_prog_test_run_opts(programs->handles->flush, &options);
+}
+
+static Failure *explain(int error) {
+    if (error == -ELIBACC)
+        return failure_new(REASON_NOT_FOUND, 0, "install libbpf 1 (libbpf1, libbpf)",
+                           LIBRARY " cannot be loaded");
+    if (error == -EPERM || error == -EACCES)
+        return failure_new(REASON_PERMISSION, error,
+                           "give pmud CAP_BPF and CAP_PERFMON, or CAP_SYS_ADMIN, and allow the "
+                           "system call bpf in its seccomp profile or SystemCallFilter=",
+                           "pmud may not load BPF programs");
+    if (error == -ENOMEM || error == -EMFILE || error == -ENFILE)
+        return failure_from_errno(error, "loading the BPF programs");
+    return failure_new(
+        REASON_UNSUPPORTED, error,
+        "use Linux 5.10 or later, built with CONFIG_BPF_EVENTS; --log-level debug shows more",
+        "the kernel refuses the BPF programs");
+}
+
+/* Programs that have loaded once will load again, so only a failure is tried anew. */
+Failure *charge_check(void) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static bool loads;
+    CLEANUP(charge_unloadp) ChargePrograms *programs = NULL;
+
+    pthread_mutex_lock(&lock);
+    int r = loads ? 0 : libbpf_load();
+    if (r >= 0 && !loads) {
+        (void)libbpf.libbpf_set_print(log_for_libbpf);
+        r = charge_load((ChargeSizes){1, 1, 1}, &programs);
+    }
+    if (programs)
+        r = run_on(programs, sched_getcpu());
+    loads = r >= 0;
+    pthread_mutex_unlock(&lock);
+    return r < 0 ? explain(r) : NULL;
+}
+
+int charge_set_counter(const ChargePrograms *programs, int cpu, unsigned column, int fd) {
+    uint32_t index = (uint32_t)cpu * CHARGE_COLUMNS + column;
+
+    return fd < 0 ? libbpf.bpf_map_delete_elem(programs->handles->counters, &index)
+                  : libbpf.bpf_map_update_elem(programs->handles->counters, &index, &fd, BPF_ANY);
+}
+
+/* It fails on a CPU that is offline, where nothing is left to charge. */
+void charge_flush(const ChargePrograms *programs, int cpu) {
+    (void)run_on(programs, cpu);
+}
+
+void charge_take_news(const ChargePrograms *programs, NewsHandler handler, void *userdata) {
+    programs->handles->handler = handler;
+    programs->handles->userdata = userdata;
+    (void)libbpf.ring_buffer__consume(programs->handles->news);
+}
+
+/* These maps have their memory from the start, so nothing below can fail. */
+void charge_set_slot(const ChargePrograms *programs, const OwnerKey *key, uint32_t slot) {
+    (void)libbpf.bpf_map_update_elem(programs->handles->owners, key, &slot, BPF_EXIST);
+}
+
+void charge_forget(const ChargePrograms *programs, const OwnerKey *key) {
+    (void)libbpf.bpf_map_delete_elem(programs->handles->owners, key);
+}
+
+uint32_t charge_take_slot(const ChargePrograms *programs) {
+    uint32_t slot;
+
+    return libbpf.bpf_map_lookup_and_delete_elem(programs->handles->free_slots, NULL, &slot) < 0
+               ? NO_SLOT
+               : slot;
+}
+
+void charge_free_slot(const ChargePrograms *programs, uint32_t slot) {
+    (void)libbpf.bpf_map_update_elem(programs->handles->free_slots, NULL, &slot, BPF_ANY);
+}
+
+void charge_name_process(const ChargePrograms *programs, pid_t pid, const char *name) {
+    OwnerKey key = {0};
+
+    (void)snprintf(key.name, sizeof(key.name), "%s", name);
+    (void)libbpf.bpf_map_update_elem(programs->handles->processes, &pid, &key, BPF_NOEXIST);
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "metrics/samples.h"
+#include "sampler/source.h"
+
+/* The source for a collector whose values are in the files of each cgroup v2 that is a target. */
+extern const SourceOps cgroup_source;
+
+/* One cgroup's part of a read. */
+typedef struct CgroupRead {
+    Workload *cgroup;
+    bool is_known; /* it has been read before, so a count that is new in its files began at 0 */
+    SampleList samples;
+} CgroupRead;
+
+typedef struct CgroupDriver {
+    int (*check)(Check *check);
+    /* On a worker thread: adds samples for each cgroup, and reports on each event. */
+    void (*read)(const Config *config, const SectionConfig *section, CgroupRead *cgroups, size_t n,
+                 EventReports *reports);
+} CgroupDriver;
