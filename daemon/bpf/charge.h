@@ -36,15 +36,13 @@ int charge_add_block(const ChargePrograms *programs, size_t number, ChargeRow **
 /* The map holds the counter open until it is replaced, or taken out with a descriptor of -1. */
 int charge_set_counter(const ChargePrograms *programs, int cpu, unsigned column, int fd);
 
-/* Charges the task that is on the CPU. Whatever the programs began there before has ended after it.
- */
+/* Charges the task that is on the CPU. What the programs began there before has ended after it. */
 void charge_flush(const ChargePrograms *programs, int cpu);
 
 typedef void (*NewsHandler)(const Announcement *news, void *userdata);
 void charge_take_news(const ChargePrograms *programs, NewsHandler handler, void *userdata);
 
-/* For an owner that has been announced. Once it is forgotten, it is announced again when it runs.
- */
+/* For an owner that has been announced. One that is forgotten is announced again when it runs. */
 void charge_set_slot(const ChargePrograms *programs, const OwnerKey *key, uint32_t slot);
 void charge_forget(const ChargePrograms *programs, const OwnerKey *key);
 

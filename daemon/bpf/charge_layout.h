@@ -46,8 +46,7 @@ typedef struct ChargeControl {
 
 typedef struct LastReading {
     __u64 count, enabled, running;
-    /* pmud gives each counter a new epoch, and 0 to none. The first reading in one is a baseline.
-     */
+    /* Each counter gets a new epoch, whose first reading is a baseline. 0 means no counter. */
     __u32 wanted_epoch, epoch;
 } LastReading;
 

@@ -19,8 +19,7 @@ typedef enum OnDecrease {
     DECREASE_REBASES,  /* nothing is known of the interval, so it adds nothing */
     DECREASE_RESTARTS, /* the counter began again at 0 */
     DECREASE_PASSES,   /* it will be back, so this reading counts as missed */
-    DECREASE_WRAPS_32, /* it has wrapped past 2^32 if that is a step below 2^31; else it restarted
-                        */
+    DECREASE_WRAPS_32, /* it has wrapped if that is a step below 2^31; else it restarted */
 } OnDecrease;
 
 typedef enum SampleKind {

@@ -4,10 +4,11 @@ import resource
 import subprocess
 import sys
 
-from . import latencies, scale, versus
+from . import latencies, scale, versus, workloads
 
-PARTS = {"versus": versus.compare, "cgroups": scale.cgroups, "series": scale.series,
-         "workload": scale.workload, "latencies": latencies.changes, "crowds": latencies.crowds}
+PARTS = {"versus": versus.compare, "series": scale.series, "cgroups": workloads.cgroups,
+         "switches": workloads.switches, "churn": workloads.churn, "latencies": latencies.changes,
+         "crowds": latencies.crowds}
 
 if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"There is no part {unknown.pop()}; there are {', '.join(PARTS)}.")

@@ -59,7 +59,7 @@ def changes():
 
 def among_crowd(n_cgroups):
     with many_cgroups(n_cgroups) as tree, pmud_with(
-            f"[soft]\ncgroups = {tree.name}/*\nper = cpu\n"
+            f"[soft]\nattribution = descriptors\ncgroups = {tree.name}/*\nper = cpu\n"
             "[soft:ticks]\nevents = cs\ninterval = 100ms\npeaks = cs") as pmud:
         def ticks():
             return pmud.metrics("?collect[]=soft:ticks").total(

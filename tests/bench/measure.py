@@ -22,6 +22,13 @@ def show(what, *figures):
                                    else f"{figure:>12}" for figure in figures), flush=True)
 
 
+def show_growth(measure, size, title=""):
+    small, large = measure(size // 10), measure(size)
+    show(title, f"{size // 10}", f"{size}", "ratio")
+    for what in small:
+        show(f"  {what}", small[what], large[what], large[what] / small[what])
+
+
 def cpu_ms(pids):
     """From each process's CPU clock, which includes threads that have ended."""
     return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids) * 1000

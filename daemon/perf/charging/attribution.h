@@ -33,8 +33,8 @@ struct Attribution {
     Index accounts; /* by name */
     LIST_HEAD(, Account) open;
     Account *charged; /* in this drain; a list */
-    bool is_starving,
-        was_starving; /* some account's owner has no slot: in this drain, and in the last */
+    /* Some account's owner has no slot: in this drain, and in the last. */
+    bool is_starving, was_starving;
     EventReport trouble;
     LIST_ENTRY(Attribution) link;
 };
@@ -60,8 +60,7 @@ bool attribution_update(Attribution *attribution);
 
 /* The rest is for a drain. */
 
-/* Adds the accounts of the owner's targets to it. With `admit`, those that are missing are opened.
- */
+/* Adds the accounts of the owner's targets to it. `admit` opens those that are missing. */
 void attribution_find_accounts(Attribution *attribution, Owner *owner, bool admit);
 void account_unref(Account *account);
 /* An owner may outlive its target. */

@@ -24,8 +24,7 @@ typedef struct Tap {
 typedef enum Use {
     USE_FREE,
     USE_TAKEN,
-    USE_LEAVING, /* the programs may still be adding to it, so it is free only after the next drain
-                  */
+    USE_LEAVING, /* the programs may still add to it, so it is free after the next drain */
 } Use;
 
 /* All columns of one charger. */

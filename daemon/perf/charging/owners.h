@@ -22,9 +22,8 @@ typedef struct Owner {
     bool in_table;    /* else it is a cgroup that has not run, or one that has been let go */
     uint32_t slot;    /* or NO_SLOT */
     unsigned n_slots; /* with those that it is leaving */
-    uint64_t
-        seen_in;    /* the last listing of cgroups that had it, or that began before it was known */
-    usec_t gone_at; /* 0 unless its cgroup has been removed */
+    uint64_t seen_in; /* the last listing that had it, or that began before it was known */
+    usec_t gone_at;   /* 0 unless its cgroup has been removed */
 
     /* The charger keeps these. */
     Account **accounts;

@@ -92,8 +92,7 @@ typedef struct Draft {
     /* A PMU's leader and followers that are in no written group make one of their own. */
     GroupRole role;
     Encoding leader; /* of a follower; it is added to the group unless it is written there */
-    bool may_hit_bystanders; /* it is a tracepoint that can fire in an interrupt, without being one
-                              */
+    bool may_hit_bystanders; /* a tracepoint that can fire in an interrupt, without being one */
     const char *needs_descriptors; /* why BPF would charge it to the wrong task; or NULL */
     bool for_machine;              /* even in a section with targets */
     Need *need;                    /* it is not opened until this is granted */

@@ -32,9 +32,8 @@ typedef struct PlannedEvent {
     EventCode *code;
     const Need *need;
     const CpuMap *cpu_map;
-    WorkloadKind scope; /* what it is opened for */
-    bool
-        is_charged; /* it is opened for the machine, and BPF divides its counts among the targets */
+    WorkloadKind scope;   /* what it is opened for */
+    bool is_charged;      /* it is opened for the machine, and BPF divides it among the targets */
     bool is_unattributed; /* it counts the hits of a tracepoint that belong to no target */
 
     /* The members of an explicit group are neighbours, and have one CPU map. */
