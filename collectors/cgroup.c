@@ -60,6 +60,9 @@ static const Value values[] = {
 
 static const char *const events[] = {"pressure", "cpu", "io", "memory", NULL};
 
+/* For CgroupRead's `covered`. */
+#define COVERS_IO 1U
+
 static int check(Check *check) {
     const SectionConfig *section = check->section;
 
@@ -104,7 +107,7 @@ static void add_value(const char *sysfs, CgroupRead *read, const Value *value, c
     labels_add_all(&labels, LABELS(value->label));
 
     /* A device gets its line with its first request. A count starts again with its controller. */
-    read->samples.from_zero |= by_device && read->is_known;
+    read->samples.from_zero |= by_device && (read->covered & COVERS_IO);
     sample_list_add(&read->samples, value->metric, labels.items,
                     (Sample){.reading.value = strtoull(key + strlen(value->key), NULL, 10),
                              .on_decrease = DECREASE_RESTARTS,
@@ -173,6 +176,8 @@ static void read_cgroups(const Config *config, const SectionConfig *section, Cgr
                                       section_may_lack(section, section_uses_defaults(section)),
                                       explain_lack(*event));
     }
+    FOREACH(cgroup, cgroups, n)
+        cgroup->covered = is_wanted(section, "io") ? COVERS_IO : 0;
 }
 
 extern const Collector cgroup_collector;

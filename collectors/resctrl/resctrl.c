@@ -81,6 +81,7 @@ static void consider_children(Sample *sample, const ResctrlGroups *groups,
                               const GroupReadings *readings, size_t index, unsigned cache,
                               Feature feature) {
     uint64_t before = 0, after = 0;
+    bool has_children = false;
 
     for (size_t i = index + 1; i < groups->n && groups->items[i].monitor; i++) {
         const CacheReading *child = cache_readings_find(&readings[i].first, cache);
@@ -89,10 +90,11 @@ static void consider_children(Sample *sample, const ResctrlGroups *groups,
         if (!child || !(child->valid & FEATURE_BIT(feature)))
             continue;
         sample->identity = hash_bytes(sample->identity, &groups->items[i].inode, sizeof(uint64_t));
+        has_children = true;
         before += child->values[feature];
         after += MAX(child->values[feature], again ? again->values[feature] : 0);
     }
-    sample->identity += after > 0 && sample->reading.value <= after;
+    sample->identity += has_children && sample->reading.value <= after;
     sample->failed |= sample->reading.value < before;
 }
 

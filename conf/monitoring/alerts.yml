@@ -54,3 +54,8 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Some workloads' counts are lost ({{ $labels.reason }}). See 'journalctl -u pmud'."
+      - alert: PmudTargetsLost
+        expr: increase(pmud_targets_lost_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "[{{ $labels.section }}] has no room for some short-lived targets. Raise 'max_targets'."

@@ -159,6 +159,7 @@ tests:
     input_series:
       - {series: 'pmud_bpf_lost_total{reason="no_slot"}', values: 0+0x10 3+0x19}
       - {series: 'pmud_bpf_lost_total{reason="no_name"}', values: 0+0x30}
+      - {series: 'pmud_targets_lost_total{section="soft"}', values: 0+0x10 3+0x19}
     alert_rule_test:
       - {alertname: PmudWorkloadCountsLost, eval_time: 10m}
       - alertname: PmudWorkloadCountsLost
@@ -166,3 +167,9 @@ tests:
         exp_alerts:
           - exp_labels: {reason: no_slot, severity: warning}
             exp_annotations: {summary: "Some workloads' counts are lost (no_slot). See 'journalctl -u pmud'."}
+      - {alertname: PmudTargetsLost, eval_time: 10m}
+      - alertname: PmudTargetsLost
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {section: soft, severity: warning}
+            exp_annotations: {summary: "[soft] has no room for some short-lived targets. Raise 'max_targets'."}

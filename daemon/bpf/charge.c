@@ -314,5 +314,5 @@ void charge_name_process(const ChargePrograms *programs, pid_t pid, const char *
     OwnerKey key = {0};
 
     (void)snprintf(key.name, sizeof(key.name), "%s", name);
-    (void)libbpf.bpf_map_update_elem(programs->handles->processes, &pid, &key, BPF_NOEXIST);
+    (void)libbpf.bpf_map_update_elem(programs->handles->processes, &pid, &key, BPF_ANY);
 }

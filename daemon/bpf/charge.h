@@ -50,5 +50,5 @@ void charge_forget(const ChargePrograms *programs, const OwnerKey *key);
 uint32_t charge_take_slot(const ChargePrograms *programs);
 void charge_free_slot(const ChargePrograms *programs, uint32_t slot);
 
-/* Any thread. Names a process that has several threads, unless the programs know it already. */
+/* Any thread. Names a process that has several threads. */
 void charge_name_process(const ChargePrograms *programs, pid_t pid, const char *name);

@@ -51,8 +51,8 @@ typedef struct LastReading {
 } LastReading;
 
 typedef struct ChargeCpu {
-    __u32 n_users; /* pmud's; with none, nothing is charged here */
-    __u32 busy;
+    __u32 n_users;  /* pmud's; with none, nothing is charged here */
+    __u32 renaming; /* pmud_rename is at work here */
     __u64 time;
     LastReading columns[CHARGE_COLUMNS];
 } ChargeCpu;

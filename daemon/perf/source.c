@@ -85,9 +85,13 @@ static int add_target(void *source, Target *target) {
 }
 
 static void remove_workload(void *source, Workload *workload) {
+    PerfSource *self = source;
     Binding *binding = TAKE_PTR(workload->data);
 
-    ((Source *)source)->services->round++;
+    self->source.services->round++;
+    /* If another of its threads has renamed it, the programs still have the old name. */
+    if (self->attribution && workload->n_threads > 1)
+        charger_of(self->attribution)->doubts_names = true;
     if (binding && binding->state != BINDING_PREPARED)
         binding_read(binding);
     binding_free(binding);
@@ -108,7 +112,8 @@ static void before_change(void *source) {
         charger_drain(charger_of(self->attribution), true);
 }
 
-/* The programs forget a process's name when it has been idle while thousands of others started. */
+/* The programs forget a process's name when it has been idle while thousands of others started.
+ * They learn of a new one only when its first thread runs. */
 static void name_processes(const PerfSource *self) {
     const ChargePrograms *programs = charger_of(self->attribution)->programs;
 
@@ -196,21 +201,14 @@ static int prepare_targets(PerfSource *self, const Plan *plan) {
     return 0;
 }
 
-/* Until the commit, since a drain may add targets, and those that stay have been chosen. */
-static int hold_off_drains(PerfSource *self) {
-    if (self->attribution)
-        charger_of(self->attribution)->n_prepared++;
-    return 0;
-}
-
-static int prepare(Source *source, Discovery *discovery) {
+static int prepare_plan(Source *source, Discovery *discovery) {
     PerfSource *self = (PerfSource *)source;
     Plan *plan = discovery->plan;
     int r = 0;
 
     /* A retry, or a change of the machine elsewhere, finds what is in force already. */
     if (discovery->config == source->config && plan->digest == self->plan->digest)
-        return hold_off_drains(self);
+        return 0;
 
     self->next_plan = TAKE_PTR(discovery->plan);
     FOREACH(event, plan->events, plan->n_events)
@@ -223,7 +221,7 @@ static int prepare(Source *source, Discovery *discovery) {
     if (r >= 0)
         r = prepare_targets(self, plan);
     if (r >= 0)
-        return hold_off_drains(self);
+        return 0;
 
     attribution_free(TAKE_PTR(self->next_attribution));
     TARGETS_FOREACH(target, self) {
@@ -232,6 +230,18 @@ static int prepare(Source *source, Discovery *discovery) {
         target_series_free(plan, TAKE_PTR(target->next_data));
     }
     let_go_of_plan(TAKE_PTR(self->next_plan));
+    return r;
+}
+
+/* Drains wait until the commit: they may add targets, and those that stay have been chosen. */
+static int prepare(Source *source, Discovery *discovery) {
+    const Attribution *attribution = ((PerfSource *)source)->attribution;
+
+    if (attribution)
+        charger_of(attribution)->n_prepared++;
+    int r = prepare_plan(source, discovery);
+    if (r < 0 && attribution)
+        charger_of(attribution)->n_prepared--;
     return r;
 }
 

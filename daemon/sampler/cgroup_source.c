@@ -4,8 +4,11 @@
 #include "sampler/check.h"
 #include "sampler/scheduler.h"
 
-/* A target's data are its SampleTable, and a workload's say what it is to its next read. */
-static char is_new, is_known;
+/* A workload's data. A target's are its SampleTable. */
+typedef struct History {
+    bool is_new; /* it was made while pmud watched, and has not been read yet */
+    unsigned covered;
+} History;
 
 typedef struct Read Read;
 
@@ -53,12 +56,15 @@ static void commit(Source *source) {
 }
 
 static int add_workload(void *source, Workload *workload) {
-    workload->data = ((CgroupSource *)source)->knows_all ? &is_new : NULL;
-    return 0;
+    History *history = workload->data = malloc(sizeof(History));
+
+    if (history)
+        *history = (History){((CgroupSource *)source)->knows_all};
+    return history ? 0 : -ENOMEM;
 }
 
 static void remove_workload(void *source, Workload *workload) {
-    workload->data = NULL;
+    free(TAKE_PTR(workload->data));
     if (workload->target->data)
         sample_table_end(workload->target->data);
 }
@@ -88,11 +94,22 @@ static void after_scan(void *userdata) {
     }
 }
 
+static bool is_still_there(const Workload *cgroup) {
+    struct stat st;
+
+    return stat(cgroup->path, &st) < 0 ? unless_gone(-errno) < 0 : st.st_ino == cgroup->identity;
+}
+
+/* The files are read by path. If the cgroup has gone since the scan, they were only a part of its
+ * own, or those of its successor. */
 static void run_read(Job *job) {
     Read *read = CONTAINER_OF(job, Read, job);
 
     read->time = now_usec();
     read->driver->read(read->config, read->section, read->cgroups, read->n, &read->reports);
+    FOREACH(cgroup, read->cgroups, read->n)
+        if (!is_still_there(cgroup->cgroup))
+            sample_list_done(&cgroup->samples);
 }
 
 static void free_read(Job *job) {
@@ -118,8 +135,10 @@ static int take_samples(const CgroupRead *read) {
         sample_table_end(cgroup->target->data);
         return 0;
     }
-    cgroup->data = &is_known;
-    return sample_table_update(cgroup->target->data, &read->samples);
+
+    int r = sample_table_update(cgroup->target->data, &read->samples);
+    *(History *)cgroup->data = (History){.covered = r < 0 ? 0 : read->covered};
+    return r;
 }
 
 static void finish_read(Job *job) {
@@ -150,12 +169,12 @@ static int list_cgroups(const TargetSet *targets, Read *read) {
     TAILQ_EACH(target, &targets->targets, link)
         LIST_EACH(workload, &target->workloads, link) {
             CgroupRead *cgroup = APPEND(read->cgroups, read->n);
+            const History *history = workload->data;
 
             if (!cgroup)
                 return -ENOMEM;
-            *cgroup = (CgroupRead){workload_ref(workload),
-                                   workload->data == &is_known,
-                                   {.from_zero = workload->data == &is_new}};
+            *cgroup = (CgroupRead){
+                workload_ref(workload), history->covered, {.from_zero = history->is_new}};
         }
     return 0;
 }

@@ -10,7 +10,8 @@ extern const SourceOps cgroup_source;
 /* One cgroup's part of a read. */
 typedef struct CgroupRead {
     Workload *cgroup;
-    bool is_known; /* it has been read before, so a count that is new in its files began at 0 */
+    /* The driver's own bits for what it has read, as the last read left them; at first 0. */
+    unsigned covered;
     SampleList samples;
 } CgroupRead;
 

@@ -27,6 +27,8 @@ static json_t *describe_section(const Section *section) {
         json_append(&notes, json_text(*note));
     FOREACH(note, section->targets.notes.items, section->targets.notes.n)
         json_append(&notes, json_text(*note));
+    FOREACH(note, section->targets.losses.items, section->targets.losses.n)
+        json_append(&notes, json_text(*note));
     if (section->targets.skipped_note[0])
         json_append(&notes, json_text(section->targets.skipped_note));
     if (section_has_targets(section->settings) && section->services->store.evictions->total > 0)

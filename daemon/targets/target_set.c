@@ -254,6 +254,19 @@ static bool note_cause(TargetSet *set, size_t cause) {
     return is_news;
 }
 
+void target_set_note_loss(TargetSet *set, const char *note) {
+    if (!strings_contain(&set->losses, note))
+        (void)strings_add(&set->losses, note);
+}
+
+/* A brief target is gone before anyone sees it among those that are skipped. */
+static void count_loss(TargetSet *set) {
+    if (set->lost_metric)
+        series_set(set->lost_metric, set->lost_metric->total + 1);
+    target_set_note_loss(set, "Counts of some targets were dropped for lack of room; see "
+                              "pmud_targets_lost_total and the log");
+}
+
 /* Targets that linger count towards max_targets too, but give way to those that run. */
 static void expire(TargetSet *set) {
     const SectionConfig *section = set->section;
@@ -265,8 +278,10 @@ static void expire(TargetSet *set) {
         if (target->empty_since == 0 ||
             (set->by_labels.n <= section->max_targets && has_time_left(target, section)))
             continue;
-        if (now_usec() < target->empty_since + section->linger &&
-            note_cause(set, ELEMENTSOF(refusals)))
+        bool is_early = now_usec() < target->empty_since + section->linger;
+        if (is_early)
+            count_loss(set);
+        if (is_early && note_cause(set, ELEMENTSOF(refusals)))
             log_warning("[%s] The final totals of '%.300s', and perhaps of others, go before "
                         "'linger' is over. Remedy: raise max_targets.",
                         set->section_name, target->name);
@@ -314,7 +329,10 @@ int target_set_meet(TargetSet *set, const char *name) {
     if (target) {
         target->unconfirmed = true;
         start_lingering(set, target);
-    } else if (!set->skipped_note[0]) {
+        return 0;
+    }
+    count_loss(set);
+    if (!set->skipped_note[0]) {
         report_skipped(set, 1, name, r);
         set->digest = 0;
     }
@@ -346,6 +364,9 @@ static void take_watches(TargetSet *set, TargetScan *scan) {
 
 void target_set_apply(TargetSet *set, TargetScan *scan) {
     static const Metric running = {"pmud_targets", METRIC_GAUGE, .help = "Targets being counted."};
+    static const Metric lost = {"pmud_targets_lost", METRIC_COUNTER,
+                                "Times that a target's counts were dropped for lack of room, or "
+                                "its final totals went early."};
     bool is_new = scan->config != set->config;
     const char *example = NULL;
     size_t n_skipped = 0;
@@ -380,6 +401,7 @@ void target_set_apply(TargetSet *set, TargetScan *scan) {
         }
     }
     expire(set);
+    show_number(set, &lost, &set->lost_metric, set->lost_metric ? set->lost_metric->total : 0);
     set->digest = n_skipped == 0 && !scan->failure ? scan->digest : 0;
     show_number(set, &running, &set->running_metric, set->n_running);
     report_skipped(set, n_skipped, example, refusal);
@@ -473,6 +495,8 @@ void target_set_done(TargetSet *set) {
     strings_done(&set->logged_globs);
     series_release(&set->running_metric);
     series_release(&set->skipped_metric);
+    series_release(&set->lost_metric);
+    strings_done(&set->losses);
     failure_unref(set->failure);
     config_unref(set->config);
 }

@@ -61,7 +61,8 @@ typedef struct TargetSet {
     usec_t scan_cost; /* the CPU time of the last */
 
     size_t room_wanted; /* with less room in the store, another target has been refused */
-    Series *running_metric, *skipped_metric;
+    Series *running_metric, *skipped_metric, *lost_metric;
+    Strings losses;         /* a note on each way in which counts have been lost */
     Strings notes;          /* on its globs */
     Strings logged_globs;   /* under this configuration */
     char skipped_note[512]; /* empty unless targets are left out */
@@ -87,6 +88,9 @@ void target_set_apply(TargetSet *set, TargetScan *scan);
 int target_set_meet(TargetSet *set, const char *name);
 /* A target that lingers has run again. */
 void target_set_touch(TargetSet *set, Target *target);
+
+/* Adds it to the section's notes for good, unless it is there. */
+void target_set_note_loss(TargetSet *set, const char *note);
 
 /* Lets go of the targets that have lingered long enough. Unless nothing can have changed, has a
  * worker scan again, and then marks and applies. */

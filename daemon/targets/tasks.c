@@ -129,6 +129,26 @@ static void cut_to_own_name(char *command) {
     command[strnlen(command, COMMAND_MAX)] = '\0';
 }
 
+bool selects_by_long_name(const char *procfs, const SectionConfig *section) {
+    CLEANUP(task_ids_done) TaskIds pids = {0};
+    char path[PATH_MAX], command[128];
+
+    (void)task_ids_read(&pids, procfs, "");
+    FOREACH(pid, pids.items, pids.n) {
+        (void)snprintf(path, sizeof(path), "%s/%d", procfs, *pid);
+        if (read_line(path, "comm", command, sizeof(command)) < 0 ||
+            !section_selects(section, command))
+            continue;
+        FOREACH(glob, section->processes.items, section->processes.n)
+            if (strlen(command) > COMMAND_MAX && streq(glob->text, command))
+                return true;
+        cut_to_own_name(command);
+        if (!section_selects(section, command))
+            return true;
+    }
+    return false;
+}
+
 static int consider(TargetScan *scan, pid_t pid) {
     char path[PATH_MAX], command[128];
     Workload process = {.kind = WORKLOAD_PROCESS, .pid = pid, .path = path, .name = command};

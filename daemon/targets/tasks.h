@@ -11,6 +11,9 @@ int find_tasks(TargetScan *scan);
 
 /* NULL if the process numbers in that procfs are those that the kernel takes from us. */
 Failure *check_pid_namespace(const char *procfs);
+/* Whether the section names some kernel thread in full, or selects it only by the part of its name
+ * that procfs adds. */
+bool selects_by_long_name(const char *procfs, const SectionConfig *section);
 /* Calls the visitor with the name of each process that has several threads. */
 int visit_threaded_processes(const char *procfs,
                              void (*visit)(pid_t pid, const char *name, void *userdata),

@@ -1,8 +1,10 @@
 """Counting by workload in BPF: nothing missed, and nobody wrongly blamed."""
+import itertools
 import re
 import signal
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ from harness import PROGRAMS, wait_for
 from harness.client import Monotony
 from harness.daemon import CPUS, load, run_pmud, status_of
 from harness.prometheus import Prometheus, job
+from harness.workloads import Worker
 
 CALLS, LOST = "pmud_soft_n_total", "pmud_bpf_lost_total"
 EVENTS = "events = page-faults, cpu-clock\nevent.n = syscalls:sys_enter_getitimer\n"
@@ -33,7 +36,7 @@ def program_ids(pmud):
 def read_if_there(path):
     try:
         return path.read_text()
-    except FileNotFoundError:
+    except (FileNotFoundError, ProcessLookupError):
         return ""
 
 
@@ -84,6 +87,54 @@ def test_exec_moves_the_count_to_the_new_name_at_once(start, worker, tmp_path):
     assert calls(pmud, "process") == {"pmud-t-a": 30, "pmud-t-b": 4}
 
 
+def test_renames_stay_exact_while_pmud_samples(start, spawn):
+    pmud = start(f"[soft]\nprocesses = pmud-t-*\ninterval = 10ms\n{EVENTS}")
+    program = spawn(PROGRAMS / "load", "renames", 200_000)
+    while program.poll() is None:
+        pmud.metrics()
+    assert calls(pmud, "process") == {"pmud-t-a": 200_000, "pmud-t-b": 200_000}
+
+
+RENAMED_BY_A_THREAD = """
+import pathlib, signal, sys, threading
+def serve():
+    for command, word in map(str.split, sys.stdin):
+        if command == "name":
+            pathlib.Path("/proc/self/comm").write_text(word)
+        else:
+            signal.getitimer(0)
+        print("done", flush=True)
+pathlib.Path("/proc/self/comm").write_text("pmud-t-a")
+threading.Thread(target=serve).start()
+"""
+
+
+def test_a_name_that_another_thread_gives_replaces_the_old(start, spawn):
+    def payers():
+        before = calls(pmud, "process")
+        program.do("getitimer")
+        return [name for name, n in calls(pmud, "process").items() if n > before.get(name, 0)]
+
+    pmud = start(f"[soft]\nprocesses = pmud-t-*\n{EVENTS}")
+    program = Worker(spawn, RENAMED_BY_A_THREAD, prefix=[sys.executable, "-c"])
+    wait_for(lambda: payers() == ["pmud-t-a"] and pmud.metrics().total("pmud_targets") == 1)
+    program.do("name", "pmud-t-b")
+    wait_for(lambda: payers() == ["pmud-t-b"])
+    program.do("name", "other")
+    wait_for(lambda: payers() == [])
+
+
+@pytest.mark.parametrize("prefix", ["", "*"])
+def test_a_kernel_thread_s_long_name_takes_descriptors(start, prefix):
+    names = [name for path in Path("/proc").glob("[0-9]*/comm")
+             if re.fullmatch(r"\w{16,}", name := read_if_there(path).strip())]
+    assert names, "this takes the host's procfs, and Linux 5.17"
+    pmud = start(f"[soft]\nprocesses = {prefix}{names[0]}\n{EVENTS}")
+    assert pmud.section("soft")["attribution"] == "descriptors"
+    assert "whole name" in " ".join(pmud.section("soft")["notes"])
+    assert calls(pmud, "process") == {names[0]: 0}
+
+
 def test_a_task_that_never_leaves_its_cpu_is_up_to_date(start, cgroups, spawn):
     cgroups.make("a")
     pmud = start(by_cgroup(cgroups, "peaks = cpu-clock\nderived.busy = cpu-clock / seconds\n"
@@ -127,6 +178,39 @@ def test_reloads_under_load_lose_nothing_and_count_nothing_twice(start, cgroups,
         monotony.check(pmud.metrics())
         turn += 1
     assert pmud.metrics().total(CALLS) == 15000
+
+
+def test_brief_cgroups_that_come_during_reloads_are_exact(start, cgroups, spawn):
+    pmud = start(by_cgroup(cgroups, "linger = 1h"))
+    program = spawn(PROGRAMS / "load", "flash-cgroups", 1000, cwd=cgroups.path)
+    for more in itertools.cycle(["events = cs", ""]):
+        pmud.reload(by_cgroup(cgroups, f"linger = 1h\n{more}"))
+        if program.poll() is not None:
+            break
+    assert calls(pmud) == {f"job_{i}": i % 100 + 1 for i in range(1000)}
+
+
+def test_brief_targets_beyond_max_targets_are_counted_as_lost(start, cgroups):
+    pmud = start(by_cgroup(cgroups, "linger = 1h\nmax_targets = 5"))
+    assert pmud.metrics().total("pmud_targets_lost_total") == 0
+    load("brief-cgroups", 30, cwd=cgroups.path)
+    wait_for(lambda: len(calls(pmud)) == 5)
+    assert pmud.metrics().total("pmud_targets_lost_total", section="soft") >= 25
+    assert "pmud_targets_lost_total" in " ".join(pmud.section("soft")["notes"])
+
+
+def test_cgroups_are_let_go_with_the_last_section_that_names_any(start, cgroups):
+    def rings():
+        return Path(f"/proc/{pmud.pid}/maps").read_text().count("[perf_event]")
+
+    by_name = f"[soft:p]\nprocesses = load\n{EVENTS}"
+    pmud = start(by_name + by_cgroup(cgroups))
+    assert rings() == len(CPUS)
+    pmud.reload(by_name)
+    wait_for(lambda: rings() == 0)
+    pmud.reload(by_name + by_cgroup(cgroups, "linger = 1h"))
+    load("flash-cgroups", 100, cwd=cgroups.path)
+    assert pmud.metrics().total(CALLS) == 5050
 
 
 def test_a_change_of_attribution_or_of_slots_keeps_the_totals(start, cgroups):
@@ -183,6 +267,7 @@ def test_running_out_of_slots_is_reported_and_costs_only_newcomers(start, cgroup
     assert calls(pmud) == {"old": 21, "crowd": 0}
     assert pmud.metrics().total(LOST, reason="no_slot") >= 12
     assert pmud.log.count("no slot left for some cgroups or names, so") == 1
+    assert "no slot left" in " ".join(pmud.section("soft")["notes"])
 
     for name in crowd:
         cgroups.remove(name)

@@ -1,5 +1,6 @@
 """The collector `cgroup`, on this machine's kernel. The lab has the io and memory controllers."""
 import re
+import signal
 
 import pytest
 
@@ -48,6 +49,39 @@ def test_a_new_cgroup_counts_from_its_birth_and_lingers(start, cgroups):
         wait_for(lambda: pmud.metrics().total("pmud_targets") == 1)
         assert pmud.metrics().total(CPU, cgroup=new) == pytest.approx(used, rel=0.01)
     assert WAITING not in pmud.metrics().text
+
+
+def test_a_path_s_new_cgroup_is_not_taken_for_the_old_as_well(start, cgroups):
+    cgroups.make("a")
+    pmud = start(f"[cgroup]\ncgroups = {cgroups.name}/a\nevents = cpu\ninterval = 10ms")
+    used = 0
+    for turn in range(1, 4):
+        pmud.process.send_signal(signal.SIGSTOP)
+        cgroups.remove("a")
+        cgroups.make("a")
+        load("burst", 50 * turn, prefix=cgroups.enter("a"))
+        used += kernel_seconds(cgroups.path / "a/cpu.stat", r"usage_usec (\d+)")
+        pmud.process.send_signal(signal.SIGCONT)
+        wait_for(lambda: pmud.metrics().total(CPU) > 0.99 * used)
+        assert pmud.metrics().total(CPU) == pytest.approx(used, rel=0.01)
+
+
+def test_a_cgroup_that_goes_in_the_middle_of_a_read_lingers_whole(start, cgroups, spawn, tmp_path):
+    cgroups.make("a")
+    pmud = start(f"[cgroup]\ncgroups = {cgroups.name}/a\nlinger = 1h\ninterval = 100ms")
+    load("burst", 50, prefix=cgroups.enter("a"))
+    before, trace = pmud.metrics(), tmp_path / "trace"
+    # The scan is held up for longer, so that the read is first to find it gone.
+    strace = spawn("strace", "-f", "-o", trace, "-P", cgroups.path / "a/cpu.stat", "-P",
+                   cgroups.path, "-e", "inject=openat:delay_enter=300ms", "-e",
+                   "inject=getdents64:delay_enter=300ms", "-p", pmud.pid)
+    wait_for(lambda: trace.exists() and "cpu.stat" in trace.read_text())
+    cgroups.remove("a")
+    wait_for(lambda: pmud.metrics().total("pmud_targets") == 0)
+    strace.terminate()
+    strace.wait()
+    assert pmud.metrics().total(CPU) == pytest.approx(before.total(CPU), rel=0.01)
+    assert len(pmud.metrics().select(WAITING)) == len(before.select(WAITING))
 
 
 def test_a_missing_controller_fails_only_where_it_is_asked_for(start, cgroups):

@@ -65,6 +65,17 @@ def test_a_control_group_s_own_count_may_be_unavailable_unseen(start, sysfs):
         0, 50, 50, 57]
 
 
+def test_a_control_group_with_no_task_of_its_own_counts_from_0(start, sysfs):
+    def show(child):
+        for group in (".", "mon_groups/a"):
+            put(sysfs, group, "mon_L3_00", mbm_total_bytes=child)
+
+    show(0)
+    pmud = start_on(start, sysfs, INTEL)
+    show(640)
+    assert by_cache(pmud, BYTES) == {"0": 640}
+
+
 def test_sub_numa_directories_are_not_added_twice(start, sysfs):
     put(sysfs, ".", "mon_L3_00", llc_occupancy=30)
     put(sysfs, ".", "mon_L3_00/mon_sub_L3_00", llc_occupancy=10)

@@ -123,6 +123,19 @@ def test_sparse_cpu_numbers_and_a_cpu_that_comes_late(guest):
     wait_until_counted(guest, 1, Monotony())
 
 
+def test_brief_cgroups_are_named_on_a_cpu_that_comes_late(guest):
+    mount_cgroups(guest)
+    guest.run("mkdir /sys/fs/cgroup/late")
+    guest.set_cpu(3, False)
+    guest.start_pmud("[soft]\ncgroups = /late/*\ncpus = 0\nevents = cpu-clock\nlinger = 1h")
+    guest.set_cpu(3, True)
+    wait_for(lambda: guest.run("cat /proc/$(cat /run/pid)/maps").count("[perf_event]") == 4)
+    guest.run("""
+        cd /sys/fs/cgroup/late; taskset -c 3 mkdir a
+        taskset -c 0 sh -c 'echo 0 >a/cgroup.procs; load spin 100000'; rmdir a ../late""")
+    assert guest.metrics().total(CLOCK, cgroup="/late/a") > 0
+
+
 def test_a_pmu_that_comes_late_is_counted_once_wherever_it_moves(guest):
     guest.start_pmud("[perf]\nevents = box/ticks/\n[soft]\nevents = cpu-clock\ncpus = 0")
     assert guest.events("perf")["box/ticks/"]["reason"] == "not_found"
@@ -161,11 +174,11 @@ def test_cgroups_show_their_io_memory_and_throttling(guest):
         echo 20M >small/memory.max; echo 20000 >small/cpu.max""")
     guest.start_pmud("[cgroup]\ncgroups = /small")
     guest.run("""
-        echo 0 >/sys/fs/cgroup/small/cgroup.procs
-        dd if=/dev/zero of=/dev/ram0 bs=64k count=10 oflag=direct
-        dd if=/dev/ram0 of=/dev/null bs=64k count=3 iflag=direct
-        head -c 1000000 /dev/zero >/run/held
-        ! dd if=/dev/zero of=/dev/null bs=40M count=1""")
+        (echo 0 >/sys/fs/cgroup/small/cgroup.procs
+         dd if=/dev/zero of=/dev/ram0 bs=64k count=10 oflag=direct
+         dd if=/dev/ram0 of=/dev/null bs=64k count=3 iflag=direct
+         head -c 1000000 /dev/zero >/run/held
+         ! dd if=/dev/zero of=/dev/null bs=40M count=1)""")
     metrics = guest.metrics()
     assert {sample.labels["direction"]: sample.value for sample in metrics.select(
         "pmud_cgroup_io_bytes_total", device="ram0")} == {
@@ -173,6 +186,16 @@ def test_cgroups_show_their_io_memory_and_throttling(guest):
     assert metrics.total("pmud_cgroup_io_operations_total") == 13
     assert metrics.total("pmud_cgroup_oom_kills_total") == 1
     assert 1e6 <= metrics.total("pmud_cgroup_memory_bytes") <= 20 << 20
-    throttled = guest.run("grep throttled_usec /sys/fs/cgroup/small/cpu.stat").split()[1]
-    assert metrics.total("pmud_cgroup_throttled_seconds_total") == pytest.approx(
-        int(throttled) / 1e6, rel=0.05) and int(throttled) > 0
+
+    def throttled():
+        return int(guest.run("grep throttled_usec /sys/fs/cgroup/small/cpu.stat").split()[1]) / 1e6
+
+    # The kernel adds the last stretch only when it ends.
+    wait_for(lambda: guest.metrics().total("pmud_cgroup_throttled_seconds_total")
+             == pytest.approx(throttled(), abs=1e-7))
+    assert throttled() > 0
+
+    # What a device did before a reload asks for it is not news.
+    guest.reload_pmud("[cgroup:late]\ncgroups = /small\nevents = cpu")
+    guest.reload_pmud("[cgroup:late]\ncgroups = /small\nevents = cpu, io")
+    assert guest.metrics().total("pmud_cgroup_late_io_bytes_total") == 0

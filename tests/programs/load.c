@@ -205,6 +205,14 @@ static double pace(long duration, long calls_per_millisecond, int sleeps) {
     return (double)most * 20;
 }
 
+/* Makes one call under each of two names, by turns. */
+static void rename_and_call(long count) {
+    for (long i = 0; i < 2 * count; i++) {
+        (void)prctl(PR_SET_NAME, i % 2 ? "pmud-t-b" : "pmud-t-a");
+        make_calls(1);
+    }
+}
+
 static void print_bpf_programs(void) {
     for (union bpf_attr attr = {0};
          syscall(SYS_bpf, BPF_PROG_GET_NEXT_ID, &attr, sizeof(attr)) == 0;
@@ -227,6 +235,8 @@ static void run(const char *command, long count) {
         (void)pace(count, 1, 1);
     else if (strcmp(command, "spin") == 0)
         spin(count);
+    else if (strcmp(command, "renames") == 0)
+        rename_and_call(count);
     else if (strcmp(command, "bpf-programs") == 0)
         print_bpf_programs();
     else

@@ -114,97 +114,136 @@ static __always_inline void add(const Rows *rows, __u32 word, __u64 amount) {
         __sync_fetch_and_add(&row->words[word % BLOCK_WORDS], amount);
 }
 
-/* An event that is never multiplexed needs no clock, which is dear to read. */
-static __always_inline __u64 read_count(LastReading *last, __u32 index, __u32 epoch) {
-    __u64 count = bpf_perf_event_read(&pmud_counters, index), step = count - last->count;
+typedef struct Charge {
+    ChargeCpu *cpu;
+    Rows rows;
+    bool is_rename;
+} Charge;
 
-    if (IS_ERROR(count))
-        return 0;
-    if (last->epoch != epoch || !IS_COUNT(step))
-        step = 0;
-    last->count = count;
-    last->epoch = epoch;
-    return step;
+/* Recent kernels may preempt a rename. The switch then charges all that is left, and whatever the
+ * rename has read is out of date when it resumes. */
+static __always_inline bool is_overtaken(const Charge *charge) {
+    return charge->is_rename && !ONCE(charge->cpu->renaming);
+}
+
+/* Returns whether the step from `last` to `now` is this charge's to add. */
+static __always_inline bool advance(const Charge *charge, LastReading *last,
+                                    const struct bpf_perf_event_value *now, __u32 epoch) {
+    bool is_comparable = last->epoch == epoch;
+
+    if (is_overtaken(charge))
+        return false;
+    ONCE(last->count) = now->counter;
+    ONCE(last->enabled) = now->enabled;
+    ONCE(last->running) = now->running;
+    ONCE(last->epoch) = epoch;
+    if (!is_overtaken(charge))
+        return is_comparable;
+    last->epoch = 0;
+    return false;
+}
+
+/* An event that is never multiplexed needs no clock, which is dear to read. */
+static __always_inline __u64 read_count(const Charge *charge, LastReading *last, __u32 index,
+                                        __u32 epoch) {
+    struct bpf_perf_event_value now = {bpf_perf_event_read(&pmud_counters, index)};
+    __u64 step = now.counter - ONCE(last->count);
+
+    return !IS_ERROR(now.counter) && advance(charge, last, &now, epoch) && IS_COUNT(step) ? step
+                                                                                          : 0;
 }
 
 /* Leaves *missed alone unless the counter has been enabled since the last reading. */
-static __always_inline __u64 read_with_times(LastReading *last, __u32 index, __u32 epoch,
-                                             __u64 *missed) {
+static __always_inline __u64 read_with_times(const Charge *charge, LastReading *last, __u32 index,
+                                             __u32 epoch, __u64 *missed) {
     struct bpf_perf_event_value now;
 
     if (bpf_perf_event_read_value(&pmud_counters, index, &now, sizeof(now)) != 0)
         return 0;
 
-    __u64 step = now.counter - last->count, enabled = now.enabled - last->enabled,
-          running = now.running - last->running;
-    if (last->epoch != epoch || !IS_COUNT(step | enabled | running) || enabled == 0)
-        step = 0;
-    else if (running >= enabled)
+    __u64 step = now.counter - ONCE(last->count), enabled = now.enabled - ONCE(last->enabled),
+          running = now.running - ONCE(last->running);
+    if (!advance(charge, last, &now, epoch) || !IS_COUNT(step | enabled | running) || enabled == 0)
+        return 0;
+    if (running >= enabled)
         *missed = 0;
     else if (running != 0)
         *missed = enabled - running;
-    last->count = now.counter;
-    last->enabled = now.enabled;
-    last->running = now.running;
-    last->epoch = epoch;
     return step;
 }
 
-static __always_inline void charge_columns(ChargeControl *control, ChargeCpu *cpu,
-                                           const Rows *rows) {
-    __u32 first = bpf_get_smp_processor_id() * CHARGE_COLUMNS, time_word = ONCE(control->time_word);
-    __u64 now = time_word == NO_WORD ? 0 : bpf_ktime_get_ns();
-    __u64 elapsed = now != 0 && cpu->time != 0 ? now - cpu->time : 0;
+/* The nanoseconds since the last charge, if they are wanted. */
+static __always_inline __u64 read_time(const Charge *charge, __u32 word) {
+    __u64 now = word == NO_WORD ? 0 : bpf_ktime_get_ns(), last = ONCE(charge->cpu->time);
 
-    cpu->time = now;
-    add(rows, time_word, elapsed);
+    if (is_overtaken(charge))
+        return 0;
+    ONCE(charge->cpu->time) = now;
+    if (!is_overtaken(charge))
+        return now != 0 && last != 0 ? now - last : 0;
+    charge->cpu->time = 0;
+    return 0;
+}
+
+static __always_inline void charge_columns(ChargeControl *control, const Charge *charge) {
+    __u32 first = bpf_get_smp_processor_id() * CHARGE_COLUMNS, time_word = ONCE(control->time_word);
+    __u64 elapsed = read_time(charge, time_word);
+
+    add(&charge->rows, time_word, elapsed);
 #pragma nounroll
     for (__u32 i = 0; i < CHARGE_COLUMNS && i < control->n_columns; i++) {
-        __u32 epoch = ONCE(cpu->columns[i].wanted_epoch),
-              missed_word = ONCE(control->columns[i].missed_word);
+        LastReading *last = &charge->cpu->columns[i];
+        __u32 epoch = ONCE(last->wanted_epoch), missed_word = ONCE(control->columns[i].missed_word);
         __u64 count = 0, missed = elapsed;
 
         if (epoch != 0 && missed_word == NO_WORD)
-            count = read_count(&cpu->columns[i], first + i, epoch);
+            count = read_count(charge, last, first + i, epoch);
         else if (epoch != 0)
-            count = read_with_times(&cpu->columns[i], first + i, epoch, &missed);
-        add(rows, control->columns[i].count_word, count);
-        if (missed_word != NO_WORD)
-            add(rows, missed_word, missed);
+            count = read_with_times(charge, last, first + i, epoch, &missed);
+        add(&charge->rows, control->columns[i].count_word, count);
+        if (missed_word != NO_WORD && !is_overtaken(charge))
+            add(&charge->rows, missed_word, missed);
     }
 }
 
-static __noinline int charge(void) {
+typedef enum Occasion {
+    AT_SWITCH,
+    AT_RENAME,
+    AT_FLUSH,
+} Occasion;
+
+static __always_inline int charge(Occasion occasion) {
     __u32 zero = 0, number = bpf_get_smp_processor_id();
     ChargeControl *control = bpf_map_lookup_elem(&pmud_control, &zero);
     ChargeCpu *cpu = bpf_map_lookup_elem(&pmud_cpus, &number);
 
     /* A flush comes in an interrupt, and may find a rename at it. */
-    if (!control || !cpu || ONCE(cpu->busy))
+    if (!control || !cpu || (occasion == AT_FLUSH && ONCE(cpu->renaming)) ||
+        (occasion == AT_RENAME && !control->by_name))
         return 0;
-    if (cpu->n_users == 0) {
+    ONCE(cpu->renaming) = occasion == AT_RENAME;
+    if (cpu->n_users == 0)
         cpu->time = 0;
-        return 0;
-    }
-    ONCE(cpu->busy) = 1;
-    Rows rows = {row_of_cgroup(control), row_of_process(control)};
-    charge_columns(control, cpu, &rows);
-    ONCE(cpu->busy) = 0;
+    else
+        charge_columns(control, &(Charge){cpu,
+                                          {row_of_cgroup(control), row_of_process(control)},
+                                          occasion == AT_RENAME});
+    ONCE(cpu->renaming) = 0;
     return 0;
 }
 
 SEC("raw_tp") int pmud_switch(void *context) {
-    return charge();
+    return charge(AT_SWITCH);
 }
 
 /* The task still has its old name. */
 SEC("raw_tp") int pmud_rename(void *context) {
-    return charge();
+    return charge(AT_RENAME);
 }
 
 /* Attached to nothing: pmud runs it on each CPU, for the task that is there. */
 SEC("raw_tp") int pmud_flush(void *context) {
-    return charge();
+    return charge(AT_FLUSH);
 }
 
 SEC("raw_tp") int pmud_new_task(struct bpf_raw_tracepoint_args *context) {

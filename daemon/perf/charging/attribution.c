@@ -255,27 +255,46 @@ static Failure *find_obstacle(const Wire *wire, const Charger *charger) {
     return wire->lacks_name ? explain_taken_name(wire->event) : NULL;
 }
 
+/* Fills in the health of each of the event's series, and returns whether some has changed. */
+static bool find_healths(const Attribution *attribution, const Wire *wire, uint8_t *found) {
+    const CpuMap *cpu_map = wire->event->cpu_map;
+    bool changed = false;
+
+    memset(found, HEALTH_GOOD, cpu_map->n_sums);
+    for (size_t i = 0; i < cpu_map->n_places; i++) {
+        uint8_t *health = &found[cpu_map->places[i].sum];
+
+        *health = (uint8_t)MAX(*health, health_of(wire, wire->counters[i]));
+    }
+    for (size_t sum = 0; sum < cpu_map->n_sums; sum++)
+        changed |= attribution->healths[wire->first_cell + sum] != found[sum];
+    return changed;
+}
+
+static bool has_new_healths(const Attribution *attribution) {
+    uint8_t found[CPUS_MAX];
+
+    FOREACH(wire, attribution->wires, attribution->n_wires)
+        if (find_healths(attribution, wire, found))
+            return true;
+    return false;
+}
+
 /* Returns whether the health of some series has changed. The counters report their own failures,
  * but one that hides a sum is a failure even of an optional event. */
 static bool update_wire(Attribution *attribution, Wire *wire, bool settled) {
     const CpuMap *cpu_map = wire->event->cpu_map;
-    Health *healths = attribution->healths + wire->first_cell;
     uint8_t found[CPUS_MAX];
     Failure *partial = NULL;
-    bool changed = false, some_count = false, some_are_shown = false;
+    bool changed = find_healths(attribution, wire, found);
+    bool some_count = false, some_are_shown = false;
 
-    memset(found, HEALTH_GOOD, cpu_map->n_sums);
-    for (size_t i = 0; i < cpu_map->n_places; i++) {
-        const Counter *counter = wire->counters[i];
-        Health health = health_of(wire, counter);
-
-        found[cpu_map->places[i].sum] = (uint8_t)MAX(found[cpu_map->places[i].sum], health);
-        some_count |= health == HEALTH_GOOD;
-        partial = counter->failure ? counter->failure : partial;
+    FOREACH(counter, wire->counters, cpu_map->n_places) {
+        some_count |= health_of(wire, *counter) == HEALTH_GOOD;
+        partial = (*counter)->failure ? (*counter)->failure : partial;
     }
     for (size_t sum = 0; sum < cpu_map->n_sums; sum++) {
-        changed |= healths[sum] != found[sum];
-        healths[sum] = found[sum];
+        attribution->healths[wire->first_cell + sum] = found[sum];
         some_are_shown |= found[sum] == HEALTH_GOOD;
     }
 
@@ -308,7 +327,8 @@ bool attribution_update(Attribution *attribution) {
     bool changed = false, needs_series = bindings->has_paused != attribution->has_times;
 
     charger_update(charger, false);
-    if (charger->columns.need_baseline || !attribution->has_drained)
+    /* What waits in the rows belongs under the old healths: time in a pause must not be scaled. */
+    if (charger->columns.need_baseline || !attribution->has_drained || has_new_healths(attribution))
         charger_drain(charger, true);
     attribution->has_drained = charger->programs;
     attribution->has_times = bindings->has_paused;
@@ -403,6 +423,7 @@ void attribution_start(Attribution *attribution, const Binding *machine) {
     LIST_INSERT_HEAD(&charger->attributions, attribution, link);
     charger->n_prepared--;
     charger->generation++;
+    charger->doubts_rings = true;
 }
 
 void attribution_free(Attribution *attribution) {

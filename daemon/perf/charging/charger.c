@@ -7,6 +7,7 @@
 #include "base/loop.h"
 #include "perf/charging/attribution.h"
 #include "perf/charging/drain.h"
+#include "sampler/machine.h"
 #include "targets/tasks.h"
 
 /* Only a listing shows that a cgroup has gone, so that its slot can be freed. */
@@ -25,8 +26,8 @@ typedef struct ChargerJob {
     Config *config;
     /* What to do. */
     size_t n_blocks, blocks_wanted;
-    bool names_processes, lists_cgroups;
-    CpuSet ring_cpus;
+    bool names_processes, lists_cgroups, opens_rings;
+    CpuSet ring_cpus; /* those whose rings are good: before, and then afterwards */
     /* The outcome. */
     int result, listing_result;
     ChargePrograms *programs;
@@ -61,8 +62,21 @@ static void list_cgroup(uint64_t id, const char *path, void *userdata) {
         job->listing_result = -ENOMEM;
 }
 
-/* The rings come before the listing, so that no cgroup is made between the two unseen. A ring that
- * cannot be had costs only the names of brief cgroups, and that is reported when it happens. */
+/* A ring ends when its CPU goes offline. One that cannot be had costs only the names of brief
+ * cgroups, and that is reported when it happens. */
+static void open_rings(ChargerJob *job, size_t n_cpus) {
+    CpuSet online;
+
+    if (machine_online_cpus(job->config->sysfs, &online) < 0)
+        return;
+    cpuset_intersect(&job->ring_cpus, &online);
+    CPUSET_FOREACH(cpu, &online)
+        if ((size_t)cpu < n_cpus && !cpuset_has(&job->ring_cpus, cpu) &&
+            cgroup_ring_open(&job->rings[cpu], cpu, n_cpus) >= 0)
+            cpuset_add(&job->ring_cpus, cpu);
+}
+
+/* The rings come before the listing, so that no cgroup is made between the two unseen. */
 static void run_job(Job *base) {
     ChargerJob *job = CONTAINER_OF(base, ChargerJob, job);
     ChargeSizes sizes = job->charger->sizes;
@@ -76,8 +90,8 @@ static void run_job(Job *base) {
         job->n_blocks++;
     if (job->names_processes)
         (void)visit_threaded_processes(job->config->procfs, name_process, job->programs);
-    CPUSET_FOREACH(cpu, &job->ring_cpus)
-        (void)cgroup_ring_open(&job->rings[cpu], cpu, sizes.n_cpus);
+    if (job->opens_rings)
+        open_rings(job, sizes.n_cpus);
     if (job->lists_cgroups && visit_all_cgroups(job->config->sysfs, list_cgroup, job) < 0)
         job->listing_result = -EIO;
 }
@@ -99,7 +113,10 @@ static int adopt_programs(Charger *charger, ChargePrograms *programs) {
 }
 
 static void take_cgroups(Charger *charger, ChargerJob *job) {
+    charger->ring_cpus = job->ring_cpus;
     CPUSET_FOREACH(cpu, &job->ring_cpus) {
+        if (!job->rings[cpu].page)
+            continue;
         cgroup_ring_read(&charger->rings[cpu], owners_name_cgroup, &charger->owners);
         cgroup_ring_close(&charger->rings[cpu]);
         charger->rings[cpu] = TAKE_STRUCT(job->rings[cpu]);
@@ -182,6 +199,16 @@ static bool lacks_processes(const Charger *charger) {
     return !charger->knows_processes && has_users_by(charger, WORKLOAD_PROCESS);
 }
 
+static bool needs_names(const Charger *charger) {
+    return lacks_processes(charger) ||
+           (charger->doubts_names && has_users_by(charger, WORKLOAD_PROCESS));
+}
+
+static bool needs_rings(const Charger *charger) {
+    return has_users_by(charger, WORKLOAD_CGROUP) &&
+           (charger->doubts_rings || !cpuset_is_empty(&charger->columns.doubtful_cpus));
+}
+
 /* Without memory, the next drain or retry comes here again. */
 static void start_job(Charger *charger, bool lists_cgroups) {
     ChargerJob *job = calloc(1, sizeof(ChargerJob) + charger->sizes.n_cpus * sizeof(CgroupRing));
@@ -196,11 +223,14 @@ static void start_job(Charger *charger, bool lists_cgroups) {
                         config_ref(charger->config),
                         charger->columns.n_blocks,
                         columns_blocks_wanted(&charger->columns),
-                        lacks_processes(charger),
+                        needs_names(charger),
                         lists_cgroups,
+                        needs_rings(charger),
+                        charger->ring_cpus,
                         .programs = charger->programs};
-    if (has_users_by(charger, WORKLOAD_CGROUP))
-        job->ring_cpus = TAKE_STRUCT(charger->columns.doubtful_cpus);
+    cpuset_subtract(&job->ring_cpus, &charger->columns.doubtful_cpus);
+    charger->columns.doubtful_cpus = (CpuSet){0};
+    charger->doubts_names = charger->doubts_rings = false;
     if (lists_cgroups && charger->programs)
         owners_begin_listing(&charger->owners);
     charger->job = job;
@@ -208,23 +238,39 @@ static void start_job(Charger *charger, bool lists_cgroups) {
     work_queue_submit(charger->queue, &job->job);
 }
 
+/* With no more listings, nothing else would ever find that they have gone. */
+static void let_go_of_cgroups(Charger *charger) {
+    FOREACH(ring, charger->rings, charger->sizes.n_cpus)
+        cgroup_ring_close(ring);
+    charger->ring_cpus = (CpuSet){0};
+    owners_begin_listing(&charger->owners);
+    owners_end_listing(&charger->owners);
+    charger->listed_at = 0;
+}
+
 void charger_update(Charger *charger, bool retry) {
     bool by_cgroup = has_users_by(charger, WORKLOAD_CGROUP);
+    bool by_name = has_users_by(charger, WORKLOAD_PROCESS);
     usec_t due = listing_due(charger);
 
     if (charger->programs) {
         charger->programs->control->by_cgroup = by_cgroup;
-        charger->programs->control->by_name = has_users_by(charger, WORKLOAD_PROCESS);
+        charger->programs->control->by_name = by_name;
     }
+    charger->knows_processes &= by_name;
+    charger->doubts_rings |= retry;
     if (!lacks_memory(charger))
         failure_set(&charger->failure, NULL);
     if (charger->job || LIST_EMPTY(&charger->attributions) ||
         (!charger->programs && charger->failure && !retry))
         return;
 
+    if (!by_cgroup && charger->listed_at != 0)
+        let_go_of_cgroups(charger);
+
     bool lists = due <= now_usec();
-    if ((lacks_memory(charger) && (retry || !charger->failure)) || lacks_processes(charger) ||
-        lists || (by_cgroup && !cpuset_is_empty(&charger->columns.doubtful_cpus)))
+    if ((lacks_memory(charger) && (retry || !charger->failure)) || needs_names(charger) ||
+        needs_rings(charger) || lists)
         start_job(charger, lists);
     else
         charger_drain_by(charger, due);
@@ -255,9 +301,8 @@ static void switch_off(Resource *resource) {
 }
 
 static int switch_on(Resource *resource, void *sizes) {
-    static const Metric lost = {
-        "pmud_bpf_lost", METRIC_COUNTER,
-        "Cgroups or command names whose counts BPF has lost, in whole or in part."};
+    static const Metric lost = {"pmud_bpf_lost", METRIC_COUNTER,
+                                "Times that BPF has lost counts of a cgroup or a command name."};
     Charger *charger = (Charger *)resource;
     Services *services = services_of(resource);
 

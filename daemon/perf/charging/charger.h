@@ -38,8 +38,11 @@ typedef struct Charger {
     uint64_t generation; /* changes with the attributions */
     uint64_t additions;  /* of accounts */
 
+    bool doubts_names, doubts_rings; /* anyone may set these, to have the worker look again */
+
     /* charger.c keeps these. */
     CgroupRing *rings;    /* for each CPU */
+    CpuSet ring_cpus;     /* those that were online at the last look, and got a ring */
     bool knows_processes; /* that were there before the programs */
     usec_t listed_at;     /* the cgroups; 0 if never */
     sd_event_source *timer, *news;

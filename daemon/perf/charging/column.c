@@ -10,8 +10,6 @@ typedef struct ColumnRequest {
 
 void columns_init(Columns *columns, Resource *charger, size_t n_cpus) {
     *columns = (Columns){charger, n_cpus, .time_word = NO_WORD};
-    for (size_t cpu = 0; cpu < n_cpus; cpu++)
-        cpuset_add(&columns->doubtful_cpus, (int)cpu);
 }
 
 /* One more than the highest that is taken. */

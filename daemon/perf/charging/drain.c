@@ -11,7 +11,7 @@
 #define REFUSAL_MEMORY (10 * SECOND)
 
 const LossText loss_texts[N_LOSSES] = {
-    {"no_slot", "BPF has no slot left for some cgroups or names, so totals lack what these do. "
+    {"no_slot", "BPF had no slot left for some cgroups or names, so totals lack what these did. "
                 "Remedy: raise max_targets"},
     {"no_name",
      "Some cgroups came and went before their paths were known, so totals lack what they did. "
@@ -23,10 +23,14 @@ const LossText loss_texts[N_LOSSES] = {
 static void count_loss(Charger *charger, Loss loss, uint64_t n) {
     Series *metric = charger->lost_metrics[loss];
 
-    if (n > 0 && !(charger->losses & 1U << loss))
+    if (n == 0)
+        return;
+    if (!(charger->losses & 1U << loss))
         log_warning("%s.", loss_texts[loss].note);
-    charger->losses |= (n > 0 ? 1U : 0) << loss;
+    charger->losses |= 1U << loss;
     series_set(metric, metric->total + n);
+    LIST_EACH(attribution, &charger->attributions, link)
+        target_set_note_loss(attribution->bindings->source->targets, loss_texts[loss].note);
 }
 
 void charger_drain_by(Charger *charger, usec_t when) {

@@ -80,6 +80,8 @@ void owners_name_cgroup(uint64_t id, const char *path, void *userdata) {
     if (!owner)
         return;
     owner->seen_in = owners->listings;
+    owners->cgroups_changed |= owner->gone_at != 0;
+    owner->gone_at = 0;
     if (!owner->name)
         owner->name = strdup(path);
 }

@@ -7,6 +7,7 @@
 
 #include "sampler/machine.h"
 #include "targets/cgroups.h"
+#include "targets/tasks.h"
 
 /* The kernel gives these to the first PID namespace, and to the root of all cgroups. */
 #define HOST_PID_NAMESPACE 0xeffffffcU
@@ -64,6 +65,9 @@ static Failure *check_processes(const Config *config, const SectionConfig *secti
         section->per == PER_SYSTEM && has_isolated_cpus(config->sysfs))
         return obstacle("name the CPUs to count on in 'cpus'",
                         "BPF would not follow a process onto the isolated CPUs");
+    if (section->attribution == ATTRIBUTION_AUTO && selects_by_long_name(config->procfs, section))
+        return obstacle("match kernel threads by their first 15 bytes, and workers as kworker/*",
+                        "BPF does not see the whole name of some kernel thread that matches");
     return NULL;
 }
 
