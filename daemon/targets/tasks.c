@@ -94,6 +94,24 @@ bool process_is_alive(const Workload *process) {
     return read_stat(process->path, "stat", &now) >= 0 && now.identity == process->identity;
 }
 
+/* Returns 1 if that thread has ended. */
+static int read_first_thread(const Workload *task, Workload *first) {
+    char file[64];
+
+    (void)snprintf(file, sizeof(file), "task/%d/stat", task->pid);
+    return read_stat(task->path, file, first);
+}
+
+uint64_t task_cpu_ticks(const Workload *task) {
+    Workload now = {0};
+
+    if (task->kind == WORKLOAD_PROCESS)
+        (void)read_stat(task->path, "stat", &now);
+    else if (task->tid == task->pid)
+        (void)read_first_thread(task, &now);
+    return now.cpu_ticks;
+}
+
 static int add_task(TargetScan *scan, const Workload *task) {
     AUTO_FREE Label *labels =
         target_labels(scan->section, task->name, scan->section->per == PER_THREAD ? task->tid : 0);
@@ -104,10 +122,8 @@ static int add_task(TargetScan *scan, const Workload *task) {
 static int add_threads(TargetScan *scan, Workload thread) {
     CLEANUP(task_ids_done) TaskIds tids = {0};
     Workload first = {0};
-    char file[64];
+    bool first_has_ended = read_first_thread(&thread, &first) == 1;
 
-    (void)snprintf(file, sizeof(file), "task/%d/stat", thread.pid);
-    bool first_has_ended = read_stat(thread.path, file, &first) == 1;
     thread.kind = WORKLOAD_THREAD;
     int r = task_ids_read(&tids, thread.path, "task");
     for (size_t i = 0; r >= 0 && i < tids.n; i++) {

@@ -32,3 +32,5 @@ void task_ids_done(TaskIds *ids);
 
 /* Whether the process is still the one that the scan found. */
 bool process_is_alive(const Workload *process);
+/* What a scan would find for its `cpu_ticks` now; 0 if it has gone. */
+uint64_t task_cpu_ticks(const Workload *task);

@@ -143,7 +143,7 @@ def test_exec_ends_the_count_and_the_same_name_resumes_it(start, worker, tmp_pat
     program.do("getitimer", 0)
     pmud = start(SECTION)
     program.send("exec", tmp_path / "pmud-t-a")
-    program.do("spin", 1_000_000_000)
+    program.do("burst", 200)  # over before pmud's first look
     wait_for(lambda: pmud.rise(CALLS, lambda: program.do("getitimer", 1)) == 1, pause=0.2)
 
     program.do("getitimer", 0)

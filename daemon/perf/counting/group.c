@@ -291,21 +291,23 @@ static bool has_doubtful_thread(Group *group) {
     return false;
 }
 
+/* The tick that is under way may have been used before now, so it does not count. */
+void group_mark_progress(Group *group, uint64_t cpu_ticks) {
+    group->ticks_at_check = cpu_ticks + 1;
+    group->enabled_at_check = group->enabled;
+}
+
 bool group_is_due_for_check(Group *group, uint64_t cpu_ticks) {
-    return group->ticks_at_check == 0 || has_doubtful_thread(group) ||
-           cpu_ticks >= group->ticks_at_check + TICKS_OF_PROGRESS - 1;
+    return has_doubtful_thread(group) || cpu_ticks >= group->ticks_at_check + TICKS_OF_PROGRESS - 1;
 }
 
 void group_check_progress(Group *group, uint64_t cpu_ticks) {
-    bool comparable = group->ticks_at_check != 0 && cpu_ticks >= group->ticks_at_check &&
-                      group->failed_reads == 0;
+    bool comparable = cpu_ticks >= group->ticks_at_check && group->failed_reads == 0;
     uint64_t tick_length = SECOND * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
     uint64_t surely_used = (cpu_ticks - group->ticks_at_check) * tick_length;
     bool has_missed = comparable && group->enabled - group->enabled_at_check < surely_used / 2;
 
-    /* The tick that is under way may have been used before this check, so it does not count. */
-    group->ticks_at_check = cpu_ticks + 1;
-    group->enabled_at_check = group->enabled;
+    group_mark_progress(group, cpu_ticks);
     if (group->status == GROUP_SOUND && (has_missed || has_doubtful_thread(group)))
         group->status = GROUP_LOST;
 }

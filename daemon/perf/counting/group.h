@@ -112,6 +112,8 @@ bool group_read(Group *group);
  * these says so, read the group and call the second, which may find it lost. */
 bool group_is_due_for_check(Group *group, uint64_t cpu_ticks);
 void group_check_progress(Group *group, uint64_t cpu_ticks);
+/* Sets what the next check compares with. The opener does so first. */
+void group_mark_progress(Group *group, uint64_t cpu_ticks);
 
 /* Opens a group's descriptors and enables it, on a worker thread. What fails is left in the group's
  * status, or in a member's failure. */

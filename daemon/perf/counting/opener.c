@@ -242,4 +242,6 @@ void open_group(Group *group, Facts *facts, const char *procfs) {
         facts_gather(facts, procfs);
         group->nmi_watchdog = facts->nmi_watchdog;
     }
+    if (workload->pid != 0)
+        group_mark_progress(group, task_cpu_ticks(workload));
 }
