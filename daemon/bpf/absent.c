@@ -3,7 +3,7 @@
  * called. */
 #include "bpf/charge.h"
 
-Failure *charge_check(void) {
+Failure *charge_check(bool needs_jit) {
     return failure_new(REASON_UNSUPPORTED, 0, "build pmud with clang and libbpf's headers",
                        "this pmud was built without BPF");
 }

@@ -30,6 +30,7 @@
     X(bpf_map_lookup_and_delete_elem)   \
     X(bpf_raw_tracepoint_open)          \
     X(bpf_prog_test_run_opts)           \
+    X(bpf_obj_get_info_by_fd)           \
     X(ring_buffer__new)                 \
     X(ring_buffer__consume)             \
     X(ring_buffer__free)
@@ -252,22 +253,38 @@ static Failure *explain(int error) {
         "the kernel refuses the BPF programs");
 }
 
+static bool is_compiled(const ChargePrograms *programs) {
+    struct bpf_prog_info info = {0};
+    uint32_t size = sizeof(info);
+
+    return libbpf.bpf_obj_get_info_by_fd(programs->handles->flush, &info, &size) < 0 ||
+           info.jited_prog_len > 0;
+}
+
 /* Programs that have loaded once will load again, so only a failure is tried anew. */
-Failure *charge_check(void) {
+Failure *charge_check(bool needs_jit) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static bool loads;
+    static bool loads, has_jit;
     CLEANUP(charge_unloadp) ChargePrograms *programs = NULL;
 
     pthread_mutex_lock(&lock);
-    int r = loads ? 0 : libbpf_load();
-    if (r >= 0 && !loads) {
+    int r = libbpf_load();
+    if (r >= 0 && !(needs_jit ? has_jit : loads)) {
         (void)libbpf.libbpf_set_print(log_for_libbpf);
         r = charge_load((ChargeSizes){1, 1, 1}, &programs);
     }
-    if (programs)
+    if (programs) {
         r = run_on(programs, sched_getcpu());
-    loads = r >= 0;
+        loads = r >= 0;
+        has_jit = loads && is_compiled(programs);
+    }
+    bool is_slow = needs_jit && !has_jit;
     pthread_mutex_unlock(&lock);
+
+    if (r >= 0 && is_slow)
+        return failure_new(REASON_UNSUPPORTED, 0,
+                           "set the sysctl net.core.bpf_jit_enable to 1, or attribution = bpf",
+                           "BPF would run without a JIT, and slow each switch more");
     return r < 0 ? explain(r) : NULL;
 }
 

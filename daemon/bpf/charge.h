@@ -23,8 +23,8 @@ typedef struct ChargePrograms {
     struct ChargeHandles *handles;
 } ChargePrograms;
 
-/* For a worker. NULL if the programs load here, and else why not. */
-Failure *charge_check(void);
+/* For a worker. NULL if the programs load here, with a JIT if that is needed, and else why not. */
+Failure *charge_check(bool needs_jit);
 
 /* For a worker. Loads the programs with one block, and attaches them. All slots are free. */
 int charge_load(ChargeSizes sizes, ChargePrograms **ret);

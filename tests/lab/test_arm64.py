@@ -189,3 +189,13 @@ def test_the_web_process_serves_under_seccomp(guest):
 
 def test_bpf_counts_short_lives_exactly(guest):
     check_short_lives(guest)
+
+
+def test_without_a_jit_auto_takes_descriptors(guest):
+    mount_cgroups(guest)
+    guest.run("echo 0 >/proc/sys/net/core/bpf_jit_enable")
+    guest.start_pmud("[soft]\ncgroups = /")
+    section = guest.section("soft")
+    guest.run("echo 1 >/proc/sys/net/core/bpf_jit_enable; pmud reload")
+    assert section["attribution"] == "descriptors" and "bpf_jit_enable" in section["notes"][0]
+    assert guest.section("soft")["attribution"] == "bpf"

@@ -79,7 +79,7 @@ Failure *find_obstacle_to_bpf(const Discovery *discovery) {
 
     Failure *failure = section->cgroups.n > 0 ? check_cgroups(discovery->config->sysfs)
                                               : check_processes(discovery->config, section);
-    return failure ? failure : charge_check();
+    return failure ? failure : charge_check(section->attribution == ATTRIBUTION_AUTO);
 }
 
 static uint32_t cpu_limit(const CpuSet *cpus) {
