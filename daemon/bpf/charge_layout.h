@@ -13,7 +13,7 @@
 #define CHARGE_COLUMNS 128
 #define BLOCK_WORDS 8
 #define CHARGE_BLOCKS 32
-#define CHARGE_WORDS (CHARGE_BLOCKS * BLOCK_WORDS)
+#define CHARGE_WORDS ((size_t)CHARGE_BLOCKS * BLOCK_WORDS)
 
 #define NO_WORD 0xffff
 #define NO_SLOT 0xffffffffU

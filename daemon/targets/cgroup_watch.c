@@ -77,6 +77,7 @@ void cgroup_watches_begin(CgroupWatches *watches) {
 }
 
 static void let_go(Watched *directory) {
+    assert(directory);
     if (--directory->users > 0)
         return;
     (void)inotify_rm_watch(inotify, directory->number);

@@ -434,9 +434,9 @@ void attribution_free(Attribution *attribution) {
     LIST_EACH_SAFE(account, &attribution->open, link)
         close_account(account);
     FOREACH(wire, attribution->wires, attribution->n_wires) {
-        FOREACH(place, wire->event->cpu_map->places,
-                wire->counters ? wire->event->cpu_map->n_places : 0)
-            column_untap(column_of(wire), place->cpu);
+        if (wire->counters)
+            FOREACH(place, wire->event->cpu_map->places, wire->event->cpu_map->n_places)
+                column_untap(column_of(wire), place->cpu);
         lease_drop(&wire->column);
         free(wire->sums);
     }

@@ -63,8 +63,8 @@ int owners_init(Owners *owners, const ChargePrograms *programs);
 void owner_free(Owners *owners, Owner *owner);
 
 /* A NewsHandler and a CgroupHandler, for an Owners. */
-void owners_hear(const Announcement *news, void *owners);
-void owners_name_cgroup(uint64_t id, const char *path, void *owners);
+void owners_hear(const Announcement *news, void *userdata);
+void owners_name_cgroup(uint64_t id, const char *path, void *userdata);
 
 /* All cgroups are named between these two. The others have then been removed. */
 void owners_begin_listing(Owners *owners);

@@ -83,7 +83,7 @@ Failure *find_obstacle_to_bpf(const Discovery *discovery) {
 }
 
 static uint32_t cpu_limit(const CpuSet *cpus) {
-    uint32_t limit = 0;
+    uint32_t limit = 1;
 
     CPUSET_FOREACH(cpu, cpus)
         limit = (uint32_t)cpu + 1;
@@ -95,7 +95,7 @@ ChargeSizes choose_charge_sizes(const Config *config, const CpuSet *online) {
     size_t targets = LEAST_TARGETS;
 
     (void)machine_present_cpus(config->sysfs, &present);
-    uint32_t n_cpus = MAX(MAX(cpu_limit(&present), cpu_limit(online)), 1);
+    uint32_t n_cpus = MAX(cpu_limit(&present), cpu_limit(online));
     FOREACH(section, config->sections, config->n_sections)
         if (section_has_targets(section) && section->attribution != ATTRIBUTION_DESCRIPTORS)
             targets = MAX(targets, MIN(MIN(section->max_targets, SLOTS_MAX),
