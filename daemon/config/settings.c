@@ -59,9 +59,10 @@ static void config_free(Config *config) {
 DEFINE_REFERENCES(Config, config, config_free)
 
 void config_set(Config **slot, Config *config) {
-    CLEANUP(config_unrefp) Config *old = *slot;
+    Config *old = *slot;
 
     *slot = config_ref(config);
+    config_unref(old);
 }
 
 const SectionConfig *config_find_section(const Config *config, const char *name) {

@@ -34,6 +34,7 @@ def test_doctor_says_what_works(tmp_path):
         ("counting", None), ("failed", "not_found")]
 
 
+@pytest.mark.no_tsan("the sanitizer's shadow memory triples the page faults of the known load")
 def test_verify_compares_counts_with_known_loads(tmp_path):
     body = ("[soft]\nevents = cpu-clock, page-faults, cs\nper = system\n"
             "[soft:init]\nevents = page-faults\ncgroups = /")
