@@ -239,8 +239,14 @@ void monitor_sample(Monitor *monitor, const Tree *tree, const Interval *machine_
 
 /* Of several nodes, in several control groups, the worst one speaks for the target. */
 static void take_state(MonitoredTarget *target, const Node *node, bool own) {
-    if (own && (node->has_threads || target->state == RMID_UNUSED))
+    if (own && node->has_threads)
         target->state = MAX(target->state, node_state(node));
+}
+
+/* A node that the threads have left speaks only for a target that has none elsewhere. */
+static void take_state_if_unused(MonitoredTarget *target, const Node *node, bool own) {
+    if (own && target->state == RMID_UNUSED)
+        target->state = node_state(node);
 }
 
 RmidState monitored_target_state(const Target *target) {
@@ -255,6 +261,7 @@ void monitor_show_states(Monitor *monitor, const Tree *tree) {
     TAILQ_EACH(target, &monitor->source.targets->targets, link)
         ((MonitoredTarget *)target->data)->state = RMID_UNUSED;
     visit_nodes(monitor, tree, take_state);
+    visit_nodes(monitor, tree, take_state_if_unused);
     TAILQ_EACH(target, &monitor->source.targets->targets, link)
         for (RmidState state = RMID_UNUSED; state < N_RMID_STATES; state++)
             sample_list_add(&samples, &metric,

@@ -114,6 +114,8 @@ def test_a_workload_includes_its_descendants_exactly(guest):
     far, = spawn(guest, "/w/c", program="other", cpu=3)
     guest.run("mkdir /sys/fs/cgroup/w/empty")
     start(guest, MANAGED + "[resctrl:p]\nprocesses = other")
+    wait_until_measured(guest, 4)
+    wait_for(lambda: guest.metrics().select("pmud_resctrl_p_memory_bytes_total"))
     for pid, amount in ((top, 1), (child, 10), (deep, 100), (far, 1000)):
         tell(guest, [pid], "traffic", amount)
         tell(guest, [pid], "occupancy", amount * 2)
@@ -136,6 +138,17 @@ def test_a_workload_includes_its_descendants_exactly(guest):
     guest.reload_pmud(MANAGED)
     wait_for(lambda: group_of(guest, far) == ["res:/", "mon:"])
     guest.run(f"kill {far}")
+
+
+def test_a_workload_is_active_while_the_group_that_it_has_left_drains(guest):
+    by_name = "[resctrl:p]\nprocesses = other\n"
+    pid, = spawn(guest, "/w", program="other")
+    start(guest, by_name)
+    first = wait_for(lambda: "pmud-" in (group := group_of(guest, pid)[1]) and group)
+    guest.reload_pmud(by_name + MANAGED)
+    wait_for(lambda: group_of(guest, pid)[1] != first)
+    assert wait_for(lambda: (found := states(guest.metrics()))["/w"] == "active" and found) == {
+        "/w": "active", "other": "active"}
 
 
 def test_a_child_that_is_unavailable_adds_nothing_and_comes_back_without_a_jump(guest):
