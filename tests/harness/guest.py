@@ -21,6 +21,7 @@ MACHINES = {
     "s390x": ("s390x -accel tcg -M s390-ccw-virtio -cpu max -nodefaults", "console=ttysclp0"),
 }
 KERNEL_TROUBLE = re.compile(r"Kernel panic|BUG:|Oops|WARNING: CPU")
+HANG = "has not returned"
 ANSWER = re.compile(rb"\n@agent (\d+) (\d+)\n")
 
 
@@ -103,6 +104,13 @@ class Guest(Client):
         self.configure(body)
         self.run(": >/run/log; pmud 2>>/run/log & echo $! >/run/pid")
         wait_for(lambda: "Ready." in self.run("cat /run/log; kill -0 $(cat /run/pid)"), 120)
+        self.wait_for_slow_calls()
+
+    def wait_for_slow_calls(self):
+        """Under emulation the kernel can take longer over its first BPF program than pmud waits for
+        a section. pmud then reports a hang, until the call returns."""
+        if HANG in self.attempt("cat /run/log")[1]:
+            wait_for(lambda: HANG not in self.fetch("/api/collectors"), 180, pause=1)
 
     def check_confined_web_process(self):
         """With a password, which takes a thread."""
@@ -117,6 +125,7 @@ class Guest(Client):
     def reload_pmud(self, body):
         self.configure(body)
         self.run("pmud reload")
+        self.wait_for_slow_calls()
 
     def stop_pmud(self):
         print(self.run("""

@@ -81,13 +81,23 @@ def test_a_cpu_that_was_off_between_two_samples_resumes(guest, change):
     assert guest.metrics().total(CALLS, cpu="3") == before + 42 + 500
 
 
-@pytest.mark.parametrize("attribution", ["bpf", "descriptors"])
-def test_a_cgroup_and_a_process_are_counted_on_a_cpu_that_returns(guest, attribution):
+@pytest.fixture
+def load_in_cgroup(guest):
     guest.run("""
         mount -t cgroup2 none /sys/fs/cgroup; mkdir /sys/fs/cgroup/a
         [ -e /run/commands ] || mkfifo /run/commands
         sh -c 'echo $$ >/sys/fs/cgroup/a/cgroup.procs; exec load' <>/run/commands >/run/done &
         echo $! >/run/load""")
+    yield
+    guest.stop_pmud()
+    guest.run("""
+        kill $(cat /run/load); until rmdir /sys/fs/cgroup/a; do usleep 10000; done
+        umount /sys/fs/cgroup""")
+
+
+@pytest.mark.parametrize("attribution", ["bpf", "descriptors"])
+def test_a_cgroup_and_a_process_are_counted_on_a_cpu_that_returns(guest, load_in_cgroup,
+                                                                  attribution):
     event = "event.n = syscalls:sys_enter_getitimer"
     guest.start_pmud(f"interval = 1h\nattribution = {attribution}\n"
                      f"[soft:cgroup]\ncgroups = /a\n{event}\n"
@@ -110,9 +120,6 @@ def test_a_cgroup_and_a_process_are_counted_on_a_cpu_that_returns(guest, attribu
                 for name in ("pmud_soft_cgroup_n_total", "pmud_soft_process_n_total")]
 
     wait_for(lambda: rises() == [300, 300])
-    guest.run("""
-        kill $(cat /run/load); until rmdir /sys/fs/cgroup/a; do usleep 10000; done
-        umount /sys/fs/cgroup""")
 
 
 def test_sparse_cpu_numbers_and_a_cpu_that_comes_late(guest):
