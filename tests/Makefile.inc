@@ -31,6 +31,7 @@ tests_unit_unit_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_unit_SOURCES = \
 	tests/unit/cgroups.c tests/unit/clients.c tests/unit/encoding.c tests/unit/expression.c \
+	tests/unit/histogram.c \
 	tests/unit/naming.c tests/unit/negotiate.c tests/unit/number.c tests/unit/resource.c \
 	tests/unit/rmids.c tests/unit/store.c tests/unit/accumulator.c tests/unit/unit.c \
 	tests/unit/unit.h

@@ -5,7 +5,8 @@
 
 size_t layout_size(SnapshotHeader header) {
     return sizeof(header) + header.n_families * sizeof(SnapshotFamily) +
-           header.n_values * sizeof(SnapshotValue) +
+           header.n_values * sizeof(SnapshotValue) + header.n_bins * sizeof(uint64_t) +
+           header.n_series * sizeof(usec_t) +
            ((size_t)header.n_series + header.n_label_sets) * sizeof(uint32_t) + header.strings_size;
 }
 
@@ -25,7 +26,9 @@ int layout_map(int fd, bool writable, Layout *ret) {
 
     layout.families = (void *)((SnapshotHeader *)layout.memory + 1);
     layout.values = (void *)(layout.families + layout.header.n_families);
-    layout.series = (void *)(layout.values + layout.header.n_values);
+    layout.bins = (void *)(layout.values + layout.header.n_values);
+    layout.starts = layout.bins + layout.header.n_bins;
+    layout.series = (void *)(layout.starts + layout.header.n_series);
     layout.label_sets = layout.series + layout.header.n_series;
     layout.strings = (void *)(layout.label_sets + layout.header.n_label_sets);
     *ret = layout;

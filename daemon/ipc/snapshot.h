@@ -5,10 +5,12 @@
 
 /* What the sampler shows to the web process: a flat, read-only file.
  *
- *     SnapshotHeader, SnapshotFamily[], SnapshotValue[], series[], label_sets[], strings
+ *     SnapshotHeader, SnapshotFamily[], SnapshotValue[], bins[], starts[], series[], label_sets[],
+ *     strings
  *
- * Only the values change. When a series comes or goes, there is a new file. A text is an offset
- * into the strings, and is valid UTF-8; offset 0 is the empty one. */
+ * Only the values and the bins change. When a series comes or goes, or a family needs more bins,
+ * there is a new file. A text is an offset into the strings, and is valid UTF-8; offset 0 is the
+ * empty one. */
 
 typedef enum MetricType {
     METRIC_COUNTER,
@@ -23,12 +25,37 @@ typedef enum MetricType {
  * last of the `n` buckets has no bound. */
 typedef struct Buckets {
     double first;
-    uint32_t factor, n;
+    uint16_t factor, n;
+    uint32_t native; /* a bool: it counts in finer bins, and each bound is a power of 2 */
 } Buckets;
 
-/* A histogram has the cumulative count of each bucket, then its sum and its count. */
+/* A bin is a bucket of Prometheus's native histograms. That of index i ends at 2^(i/4). */
+#define NATIVE_SCHEMA 2
+#define BINS_PER_DOUBLING (1 << NATIVE_SCHEMA)
+
+#define N_QUANTILES 3
+
+static inline unsigned quantile_percent(size_t i) {
+    return (const unsigned[N_QUANTILES]){50, 90, 99}[i];
+}
+
+/* The values of a native histogram. The count has the rate and the coverage. */
+enum {
+    NATIVE_COUNT,
+    NATIVE_SUM,
+    NATIVE_ZEROS,     /* observations of 0, which are in none of its bins */
+    NATIVE_QUANTILES, /* of the last interval; absent if that had no observations */
+    N_NATIVE_VALUES = NATIVE_QUANTILES + N_QUANTILES,
+};
+
+/* In text a histogram has the cumulative count of each bucket, then its sum and its count. */
+static inline size_t lines_per_series(Buckets buckets) {
+    return buckets.n > 0 ? (size_t)buckets.n + 2 : 1;
+}
+
+/* Unless it is native, a series has a value for each line. */
 static inline size_t values_per_series(Buckets buckets) {
-    return buckets.n > 0 ? buckets.n + 2 : 1;
+    return buckets.native ? N_NATIVE_VALUES : lines_per_series(buckets);
 }
 
 static inline const char *metric_type_name(MetricType type) {
@@ -43,7 +70,7 @@ typedef struct SnapshotHeader {
     uint32_t n_families, n_values, n_series, n_label_sets;
     uint64_t strings_size;
     uint32_t sections; /* the configured sections' names, in a row that an empty text ends */
-    uint32_t padding;
+    uint32_t n_bins;
 } SnapshotHeader;
 
 typedef struct SnapshotFamily {
@@ -58,6 +85,10 @@ typedef struct SnapshotFamily {
     uint32_t n_series;
     uint32_t first_value;
     Buckets buckets; /* all 0 unless it is a histogram */
+    /* Each series of a native histogram has so many bins, of which the first has this index. */
+    uint32_t bins_per_series;
+    int32_t lowest_index;
+    uint64_t first_bin;
 } SnapshotFamily;
 
 typedef enum ValueKind {
@@ -83,6 +114,8 @@ typedef struct Layout {
     SnapshotHeader header;
     SnapshotFamily *families;
     SnapshotValue *values;
+    uint64_t *bins;
+    usec_t *starts;       /* for each series, the wall-clock time at which its total was 0 */
     uint32_t *series;     /* for each, the number of its label set */
     uint32_t *label_sets; /* for each, a row of names and values that an empty name ends */
     char *strings;

@@ -3,6 +3,7 @@ libpmud_a_SOURCES += \
 	%D%/analysis.c %D%/analysis.h \
 	%D%/derived.c %D%/derived.h \
 	%D%/expression.c %D%/expression.h \
+	%D%/histogram.c %D%/histogram.h \
 	%D%/labels.c %D%/labels.h \
 	%D%/naming.c %D%/naming.h \
 	%D%/peaks.c %D%/peaks.h \

@@ -74,6 +74,11 @@ static int learn_labels(Input *input, const Series *series) {
 }
 
 static int add_to_derived(Analysis *analysis, Derived *derived, Series *series) {
+    if (series->type == METRIC_HISTOGRAM) {
+        complain(analysis, "The derived value", derived->event,
+                 "one of its inputs is a histogram, not a count or a level");
+        return 0;
+    }
     return unless_name_is_taken(analysis, derived_add_series(derived, series), "The derived value",
                                 derived->event);
 }
@@ -96,7 +101,9 @@ static int follow_with_peak(Analysis *analysis, Series *series, bool may_create)
     INPUTS_FOREACH(input, series->family) {
         if (!input->has_peak)
             continue;
-        if (series->type != METRIC_COUNTER)
+        if (series->type == METRIC_HISTOGRAM)
+            complain(analysis, "The peak of", input->written, "it is a histogram, not a count");
+        else if (series->type != METRIC_COUNTER)
             complain(analysis, "The peak of", input->written, "it is a level, not a count");
         else if (!series->analysis)
             return unless_name_is_taken(analysis,

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "metrics/histogram.h"
 
 /* The store is walked twice: without memory, to find the sizes, and then to fill it. */
 typedef struct Writer {
@@ -55,7 +56,12 @@ static void put_family(IndexKey *key, void *userdata) {
                             .first_series = writer->used.n_series,
                             .n_series = (uint32_t)family->n_served,
                             .first_value = writer->used.n_values,
-                            .buckets = family->buckets};
+                            .buckets = family->buckets,
+                            .bins_per_series = family->bins.n,
+                            .first_bin = writer->used.n_bins};
+    if (family->bins.n > 0)
+        entry.lowest_index =
+            histogram_bucket_index(TAILQ_FIRST(&family->served)->scale, family->bins.first);
     entry.name = put_text(writer, family->name);
     entry.help = put_text(writer, family->help);
     entry.unit = put_text(writer, family->unit);
@@ -68,10 +74,12 @@ static void put_family(IndexKey *key, void *userdata) {
         writer->layout.families[writer->used.n_families] = entry;
         TAILQ_EACH(series, &family->served, link) {
             writer->layout.series[i] = series->label_set->number;
+            writer->layout.starts[i] = series->started_at;
             writer->series[i++] = series;
         }
     }
     writer->used.n_families++;
+    writer->used.n_bins += entry.n_series * entry.bins_per_series;
     writer->used.n_series += entry.n_series;
     writer->used.n_values += entry.n_series * (uint32_t)values_per_series(family->buckets);
 }
@@ -129,9 +137,14 @@ int publish(Publication *publication, Store *store, const Config *config) {
     }
 
     SnapshotValue *value = publication->layout.values;
+    uint64_t *bins = publication->layout.bins;
     FOREACH(series, publication->series, publication->layout.header.n_series) {
         series_read(*series, value);
         value += series_n_values(*series);
+        if ((*series)->is_native) {
+            histogram_read_bins(*series, bins);
+            bins += (*series)->family->bins.n;
+        }
     }
     return 0;
 }

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "metrics/histogram.h"
+
 void series_set(Series *series, uint64_t value) {
     if (!series)
         return;
@@ -27,12 +29,12 @@ void series_show(Series *series, bool shown) {
 void series_observe(Series *series, double value) {
     if (!series)
         return;
-    assert(series->type == METRIC_HISTOGRAM);
+    assert(series->type == METRIC_HISTOGRAM && !series->is_native);
     Histogram *histogram = series->histogram;
     double bound = histogram->bounds.first;
 
     for (size_t i = 0; i < histogram->bounds.n; i++) {
-        histogram->counts[i] += value <= bound || i == histogram->bounds.n - 1;
+        histogram->counts[i] += value <= bound || i + 1 == histogram->bounds.n;
         bound *= histogram->bounds.factor;
     }
     histogram->sum += value;
@@ -51,6 +53,8 @@ bool series_is_shown(Series *series) {
 }
 
 bool series_has_total(const Series *series) {
+    if (series->is_native)
+        return series->native->count > 0;
     if (series->type == METRIC_HISTOGRAM)
         return series->histogram->counts[series->histogram->bounds.n - 1] > 0;
     return series->type == METRIC_COUNTER && (series->total > 0 || series->wraps > 0);
@@ -82,30 +86,42 @@ void series_set_scale(Series *series, double scale) {
 void series_interrupt(Series *series) {
     series->interval_intact = false;
     series->rate = series->coverage = NAN;
+    if (series->is_native)
+        histogram_end_interval(series, false);
 }
 
 void series_end_interval(Series *series, usec_t length) {
     bool has_reading = series_is_shown(series) && series->parts[PART_STALE] == 0;
     uint64_t moved = (uint64_t)MAX(series->held_back, series->held_back_at_tick) * MSEC * 1000;
+    uint64_t total = series->is_native ? series->native->count : series->total;
 
     series->rate = series->coverage = NAN;
     if (has_reading && series->interval_intact) {
-        if (series->type == METRIC_COUNTER)
-            series->rate = (double)(series->total - series->total_at_tick) * series->scale *
+        if (series->type == METRIC_COUNTER || series->is_native)
+            series->rate = (double)(total - series->total_at_tick) *
+                           (series->is_native ? 1 : series->scale) *
                            ((double)SECOND / (double)length);
         series->coverage = series->running >= series->enabled
                                ? 1
                                : (float)series->running / (float)series->enabled;
     }
+    if (series->is_native)
+        histogram_end_interval(series, has_reading);
     series->timely = moved <= series->enabled / 10;
     series->interval_intact = has_reading;
-    series->total_at_tick = series->total;
+    series->total_at_tick = total;
     series->held_back_at_tick = series->held_back;
     series->enabled = series->running = 0;
 }
 
+Buckets series_buckets(const Series *series) {
+    if (series->type != METRIC_HISTOGRAM)
+        return (Buckets){0};
+    return series->is_native ? series->native->buckets : series->histogram->bounds;
+}
+
 size_t series_n_values(const Series *series) {
-    return series->type == METRIC_HISTOGRAM ? values_per_series(series->histogram->bounds) : 1;
+    return values_per_series(series_buckets(series));
 }
 
 static void read_histogram(const Histogram *histogram, SnapshotValue *ret) {
@@ -139,6 +155,8 @@ void series_read(Series *series, SnapshotValue *ret) {
     if (!series_is_shown(series))
         FOREACH(value, ret, series_n_values(series))
             *value = (SnapshotValue){.kind = VALUE_ABSENT};
+    else if (series->is_native)
+        histogram_read(series, ret);
     else if (series->type == METRIC_HISTOGRAM)
         read_histogram(series->histogram, ret);
     else if (series->is_real)

@@ -18,11 +18,18 @@ typedef enum PartState {
     N_PART_STATES,
 } PartState;
 
+/* One that is not native. */
 typedef struct Histogram {
     Buckets bounds;
     double sum;
     uint64_t counts[]; /* cumulative, so the last is the count of all observations */
 } Histogram;
+
+typedef struct NativeHistogram NativeHistogram;
+
+typedef struct BinRange {
+    unsigned first, n;
+} BinRange;
 
 /* Only metrics/ changes these fields. Those that each sample touches come first. */
 typedef struct Series {
@@ -30,6 +37,7 @@ typedef struct Series {
         uint64_t total; /* in units of `scale`; see `wraps` */
         double real;    /* if `is_real` */
         Histogram *histogram;
+        NativeHistogram *native; /* if `is_native` */
     };
     uint64_t enabled, running; /* nanoseconds of its parts, in the current interval */
     uint32_t parts[N_PART_STATES];
@@ -49,6 +57,7 @@ typedef struct Series {
     bool interval_intact; /* it had a reading at the last tick, and has lost nothing since */
 
     bool transient;
+    bool is_native;
     uint32_t references; /* 0 once it is retired */
     double scale;
     usec_t started_at; /* in wall-clock time */
@@ -76,7 +85,7 @@ static inline void series_add(Series *series, uint64_t amount) {
     series->wraps += __builtin_add_overflow(series->total, amount, &series->total);
 }
 
-/* The total times its scale. */
+/* The total times its scale. Not for a histogram. */
 double series_value(const Series *series);
 
 bool series_is_shown(Series *series);
@@ -92,6 +101,9 @@ void series_interrupt(Series *series);
 
 /* Fixes the rate and the coverage of an interval that has lasted so long. */
 void series_end_interval(Series *series, usec_t length);
+
+/* All 0 unless it is a histogram. */
+Buckets series_buckets(const Series *series);
 
 size_t series_n_values(const Series *series);
 

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/worker.h"
+#include "metrics/histogram.h"
 
 static LabelSet *label_set_acquire(Store *store, const Label *labels) {
     LabelSet *set = INDEX_FIND(&store->label_sets, labels, LabelSet, key);
@@ -81,14 +82,27 @@ static int family_describe(Family *family, const Metric *metric) {
     return family_set_text(family, &family->event, metric->event);
 }
 
+void family_cover_bins(Family *family, BinRange range) {
+    BinRange wider = bin_range_join(family->bins, range);
+
+    family->store->layout_changed |= wider.n != family->bins.n;
+    family->bins = wider;
+}
+
+static size_t n_lines_of(const Series *series) {
+    return lines_per_series(series_buckets(series));
+}
+
 /* It must be in no list. */
 static void series_free(Series *series) {
     Family *family = series->family;
 
-    family->store->n_lines -= series_n_values(series);
+    family->store->n_lines -= n_lines_of(series);
     index_remove(&family->series, &series->key);
     label_set_release(family->store, series->label_set);
-    if (series->type == METRIC_HISTOGRAM)
+    if (series->is_native)
+        free(series->native);
+    else if (series->type == METRIC_HISTOGRAM)
         free(series->histogram);
     free(series);
     family_free_if_empty(family);
@@ -101,7 +115,7 @@ static void retire(Series *series) {
     TAILQ_INSERT_TAIL(series->transient ? &store->expiring : &store->kept, series, link);
     if (series->transient) {
         store->n_expiring++;
-        store->n_expiring_lines += series_n_values(series);
+        store->n_expiring_lines += n_lines_of(series);
     }
 }
 
@@ -109,7 +123,7 @@ static void unlink_retired(Store *store, Series *series) {
     TAILQ_REMOVE(series->transient ? &store->expiring : &store->kept, series, link);
     if (series->transient) {
         store->n_expiring--;
-        store->n_expiring_lines -= series_n_values(series);
+        store->n_expiring_lines -= n_lines_of(series);
     }
 }
 
@@ -165,15 +179,33 @@ static bool clashes_with_created(const Store *store, const Metric *metric) {
            (is_created ? other->type : metric->type) == METRIC_COUNTER;
 }
 
+static double scale_of(const Metric *metric) {
+    return metric->scale > 0 ? metric->scale : 1;
+}
+
+/* A counter's total can be converted to another scale, but a histogram's buckets cannot. */
+static bool can_carry_on_as(const Series *series, const Metric *metric) {
+    Buckets old = series_buckets(series), new = metric->buckets;
+
+    if (series->type != metric->type)
+        return false;
+    return series->type != METRIC_HISTOGRAM ||
+           (old.first == new.first &&old.factor == new.factor &&old.n == new.n &&old.native ==
+                new.native &&
+            series->scale == scale_of(metric));
+}
+
 static int add_series(Family *family, const Metric *metric, const Label *labels, Series **ret) {
     bool is_histogram = metric->type == METRIC_HISTOGRAM;
-    AUTO_FREE Histogram *histogram =
-        is_histogram ? calloc(1, sizeof(Histogram) + metric->buckets.n * sizeof(uint64_t)) : NULL;
+    size_t size = metric->buckets.native ? sizeof(NativeHistogram)
+                                         : sizeof(Histogram) + metric->buckets.n * sizeof(uint64_t);
+    AUTO_FREE void *histogram = is_histogram ? calloc(1, size) : NULL;
     AUTO_FREE Series *series = malloc(sizeof(Series));
 
     if (!series || (is_histogram && !histogram))
         return -ENOMEM;
     *series = (Series){.type = (uint8_t)metric->type,
+                       .is_native = metric->buckets.native,
                        .started_at = clock_usec(CLOCK_REALTIME),
                        .family = family,
                        .label_set = label_set_acquire(family->store, labels)};
@@ -181,11 +213,15 @@ static int add_series(Family *family, const Metric *metric, const Label *labels,
         label_set_release(family->store, series->label_set);
         return -ENOMEM;
     }
-    if (is_histogram) {
-        histogram->bounds = metric->buckets;
+    if (is_histogram && metric->buckets.native) {
+        series->native = TAKE_PTR(histogram);
+        series->native->buckets = metric->buckets;
+    } else if (is_histogram) {
         series->histogram = TAKE_PTR(histogram);
+        series->histogram->bounds = metric->buckets;
     }
-    family->store->n_lines += series_n_values(series);
+    series_set_scale(series, scale_of(metric));
+    family->store->n_lines += n_lines_of(series);
     *ret = TAKE_PTR(series);
     return 0;
 }
@@ -193,7 +229,7 @@ static int add_series(Family *family, const Metric *metric, const Label *labels,
 /* The new series is retired, so that it is served in the same way as one that returns. */
 static int series_new(Store *store, bool limited, const Metric *metric, const Label *labels,
                       Series **ret) {
-    if (limited && store_room(store) < values_per_series(metric->buckets))
+    if (limited && store_room(store) < lines_per_series(metric->buckets))
         return -EDQUOT;
 
     Family *family = family_ensure(store, metric->name);
@@ -219,6 +255,8 @@ static int start_serving(Series *series, MetricOwner *owner, bool transient) {
     family->n_served++;
     series->label_set->n_served++;
     family->owner = owner;
+    if (series->is_native)
+        family_cover_bins(family, series->native->range);
     family->store->layout_changed = true;
     if (owner) {
         *slot = series;
@@ -237,6 +275,8 @@ static void stop_serving(Series *series) {
     family->n_served--;
     series->label_set->n_served--;
     family->store->layout_changed = true;
+    if (family->n_served == 0)
+        family->bins = (BinRange){0};
     if (!owner)
         return;
 
@@ -258,10 +298,11 @@ int series_acquire(Store *store, MetricOwner *owner, const Metric *metric, const
 
     assert(!in_job() && (metric->type == METRIC_HISTOGRAM) == (metric->buckets.n > 0));
     assert(metric->buckets.n <= BUCKETS_MAX);
-    if (family && family->n_served > 0 ? family->owner != owner || family->type != metric->type
-                                       : clashes_with_created(store, metric))
+    if (family && family->n_served > 0
+            ? family->owner != owner || !can_carry_on_as(TAILQ_FIRST(&family->served), metric)
+            : clashes_with_created(store, metric))
         return -EEXIST;
-    if (series && series->type != metric->type)
+    if (series && !can_carry_on_as(series, metric))
         forget_retired(store, TAKE_PTR(series));
 
     int r = series ? 0 : series_new(store, owner != NULL, metric, labels, &series);
@@ -277,7 +318,7 @@ int series_acquire(Store *store, MetricOwner *owner, const Metric *metric, const
         return r;
     }
     series->references++;
-    series_set_scale(series, metric->scale > 0 ? metric->scale : 1);
+    series_set_scale(series, scale_of(metric));
     if (first && owner && owner->on_added)
         r = owner->on_added(series, owner->userdata);
     if (r < 0)

@@ -80,6 +80,7 @@ struct Family {
     MetricOwner *owner; /* NULL in pmud's metrics about itself, and while it is not served */
     MetricType type;
     Buckets buckets;
+    BinRange bins; /* has those of all the native histograms that it serves */
     Quantity quantity;
     char *help, *unit, *event;
     SeriesList served;
@@ -111,8 +112,10 @@ void store_expire(Store *store, usec_t now);
 size_t store_room(const Store *store);
 
 /* Takes a reference to a series, which is made if it is new. `owner` is NULL for pmud's metrics
- * about itself. Gives -EEXIST if another owner, or a metric of another type, has the name. Gives
- * -EDQUOT beyond SERIES_MAX, but not without an owner, since those metrics have to tell of it. */
+ * about itself. Gives -EEXIST if the name is being served by another owner, with another type, or
+ * as a histogram of other buckets or another scale. A retired series that differs so is forgotten.
+ * Gives -EDQUOT beyond SERIES_MAX, but not without an owner, since those metrics have to tell of
+ * it. */
 int series_acquire(Store *store, MetricOwner *owner, const Metric *metric, const Label *labels,
                    Series **ret);
 
@@ -128,6 +131,9 @@ Series *series_find(const Store *store, const char *name, const Label *labels);
 static inline const Label *series_labels(const Series *series) {
     return series->label_set->labels;
 }
+
+/* For metrics/: one of its series has come to use these bins. */
+void family_cover_bins(Family *family, BinRange range);
 
 /* The texts must outlive the owner. It needs no cleaning up beyond the release of its series. */
 void metric_owner_init(MetricOwner *owner, const char *section, const char *collector);

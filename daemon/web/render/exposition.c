@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "web/render/exposition.h"
 
-#include "web/render/number.h"
+#include "web/render/buckets.h"
 
 const char *text_content_type(TextFormat format) {
     if (format == TEXT_OPENMETRICS)
@@ -70,21 +70,6 @@ static void put_samples(const View *view, const SnapshotFamily *family, usec_t n
     }
 }
 
-/* OpenMetrics wants a whole number spelled with a point. */
-static void spell_bounds(Buckets buckets, char (*texts)[NUMBER_MAX]) {
-    double bound = buckets.first;
-
-    FOREACH(text, texts, buckets.n - 1) {
-        char *end = put_real(*text, bound);
-
-        *end = '\0';
-        if (!strpbrk(*text, ".e"))
-            (void)stpcpy(end, ".0");
-        bound *= buckets.factor;
-    }
-    (void)stpcpy(texts[buckets.n - 1], "+Inf");
-}
-
 static void put_histograms(const View *view, const SnapshotFamily *family, Buffer *out) {
     const char *name = view_text(view, family->name);
     size_t n = family->buckets.n;
@@ -92,16 +77,18 @@ static void put_histograms(const View *view, const SnapshotFamily *family, Buffe
 
     spell_bounds(family->buckets, bounds);
     for (size_t i = 0; i < family->n_series; i++) {
-        const SnapshotValue *values =
-            view->values + family->first_value + i * values_per_series(family->buckets);
         size_t series = family->first_series + i;
+        SnapshotValue count = {.kind = VALUE_INTEGER};
+        ClassicHistogram histogram;
 
-        if (values->kind == VALUE_ABSENT)
+        if (!read_classic(view, family, i, &histogram))
             continue;
-        for (size_t bucket = 0; bucket < n; bucket++)
-            put_line(view, name, "_bucket", series, bounds[bucket], &values[bucket], out);
-        put_line(view, name, "_sum", series, NULL, &values[n], out);
-        put_line(view, name, "_count", series, NULL, &values[n + 1], out);
+        for (size_t bucket = 0; bucket < n; bucket++) {
+            count.integer = histogram.counts[bucket];
+            put_line(view, name, "_bucket", series, bounds[bucket], &count, out);
+        }
+        put_line(view, name, "_sum", series, NULL, &histogram.sum, out);
+        put_line(view, name, "_count", series, NULL, &count, out);
     }
 }
 

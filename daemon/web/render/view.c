@@ -5,15 +5,20 @@
 
 size_t bytes_in_views;
 
+/* The values, and the bins that follow them. */
+static size_t changing_bytes(const SnapshotHeader *header) {
+    return header->n_values * sizeof(SnapshotValue) + header->n_bins * sizeof(uint64_t);
+}
+
 static size_t bytes_of(const View *view) {
     const SnapshotHeader *header = &view->layout.header;
     size_t shared = view->layout.size + view->label_offsets[header->n_label_sets];
 
-    return header->n_values * sizeof(SnapshotValue) + (view->owner ? 0 : shared);
+    return changing_bytes(header) + (view->owner ? 0 : shared);
 }
 
 static View *copy_values(const View *like, SnapshotInfo info) {
-    size_t size = like->layout.header.n_values * sizeof(SnapshotValue);
+    size_t size = changing_bytes(&like->layout.header);
     View *view = malloc(sizeof(View) + size);
 
     if (!view)
@@ -21,6 +26,7 @@ static View *copy_values(const View *like, SnapshotInfo info) {
     *view = *like;
     view->references = 1;
     view->info = info;
+    view->bins = (const void *)(view->values + like->layout.header.n_values);
     memcpy(view->values, like->layout.values, size);
     return view;
 }

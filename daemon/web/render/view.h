@@ -15,6 +15,7 @@ struct View {
     char *label_texts;
     size_t *label_offsets;
     SnapshotInfo info;
+    const uint64_t *bins; /* after the values */
     SnapshotValue values[];
 };
 
@@ -30,6 +31,16 @@ extern size_t bytes_in_views;
 
 static inline const char *view_text(const View *view, uint32_t offset) {
     return view->layout.strings + offset;
+}
+
+/* These two are of the family's series number `i`. */
+static inline const SnapshotValue *view_values(const View *view, const SnapshotFamily *family,
+                                               size_t i) {
+    return view->values + family->first_value + i * values_per_series(family->buckets);
+}
+
+static inline const uint64_t *view_bins(const View *view, const SnapshotFamily *family, size_t i) {
+    return view->bins + family->first_bin + i * family->bins_per_series;
 }
 
 /* A row of texts, such as a label set's, is walked with this until it gives an empty one. */
