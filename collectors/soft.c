@@ -131,66 +131,14 @@ static int add(Planner *planner, Draft *draft) {
     return plan_event(planner, draft);
 }
 
-/* Most tracepoints add 1 for each hit, but these add the time that they report. */
-static bool adds_nanoseconds(const char *tracepoint) {
-    return startswith(tracepoint, "sched:sched_stat_") != NULL;
-}
-
-static Failure *explain_no_tracepoint(int tracefs, const char *pattern) {
-    AUTO_STRINGS Strings all = {0};
-    Spelling spelling = {.word = pattern};
-    AUTO_FREE char *system = format_text("%.*s:*", (int)strcspn(pattern, ":"), pattern);
-
-    if (system && tracefs_match(tracefs, system, &all) >= 0 && all.n == 0)
-        (void)tracefs_match(tracefs, "*:*", &all);
-    FOREACH(known, all.items, all.n)
-        spelling_offer(&spelling, *known);
-    return failure_new(REASON_NOT_FOUND, 0,
-                       "load the module that has it, or see 'pmud list' for this machine's events",
-                       "this kernel has no such tracepoint%s", spelling_hint(&spelling));
-}
-
-static bool matches_any(const char *const *patterns, const char *tracepoint) {
-    while (*patterns && !glob_matches(*patterns, tracepoint))
-        patterns++;
-    return *patterns;
-}
-
-/* In an interrupt, the task on the CPU is a bystander. But the first of these count how often it
- * was interrupted, and the last fire only for the task itself. */
-static bool may_hit_bystanders(const char *tracepoint) {
-    static const char *const exempt[] = {"irq:*",
-                                         "irq_vectors:*",
-                                         "nmi:*",
-                                         "ipi:ipi_entry",
-                                         "ipi:ipi_exit",
-                                         "powerpc:irq_*",
-                                         "powerpc:timer_interrupt_*",
-                                         "powerpc:doorbell_*",
-                                         "syscalls:*",
-                                         "raw_syscalls:*",
-                                         "exceptions:*",
-                                         NULL};
-
-    return !matches_any(exempt, tracepoint);
-}
-
-static Failure *explain_other_task(void) {
-    return failure_new(
-        REASON_INVALID, 0,
-        "count task-clock for CPU time, and the event pressure of [cgroup] for waiting",
-        "it reports on another task than the one that is running, so it cannot be counted by "
-        "workload");
-}
-
 static int add_tracepoint(Planner *planner, const EventSpec *spec, const char *tracepoint,
                           int tracefs) {
     Draft draft = {spec, .traits = {.encoding.type = PERF_TYPE_TRACEPOINT, .filter = spec->filter},
-                   .unit = adds_nanoseconds(tracepoint) ? "ns" : NULL};
+                   .unit = tracepoint_adds_nanoseconds(tracepoint) ? "ns" : NULL};
 
-    if (adds_nanoseconds(tracepoint) && section_has_targets(planner->discovery->section))
+    if (tracepoint_adds_nanoseconds(tracepoint) && section_has_targets(planner->discovery->section))
         return plan_failure(planner, spec, explain_other_task());
-    draft.may_hit_bystanders = may_hit_bystanders(tracepoint);
+    draft.may_hit_bystanders = tracepoint_may_hit_bystanders(tracepoint);
     /* The kernel may count it before or after BPF has charged the task that leaves. */
     if (spec->filter && streq(tracepoint, "sched:sched_switch"))
         draft.needs_descriptors =

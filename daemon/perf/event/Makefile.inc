@@ -1,5 +1,6 @@
 libpmud_a_SOURCES += \
 	%D%/encoding.c %D%/encoding.h \
+	%D%/format.c %D%/format.h \
 	%D%/generic.c %D%/generic.h \
 	%D%/pmu.c %D%/pmu.h \
 	%D%/syntax.c %D%/syntax.h \

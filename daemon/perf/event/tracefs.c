@@ -4,6 +4,7 @@
 #include <sys/mount.h>
 
 #include "base/file.h"
+#include "config/spelling.h"
 
 /* A private mount has no path but this one. */
 #define BY_DESCRIPTOR "/proc/self/fd/%d/"
@@ -92,4 +93,63 @@ int tracefs_id(int events, const char *name, uint64_t *ret) {
     if (r >= 0)
         *ret = (uint64_t)id;
     return r;
+}
+
+int tracefs_format(int events, const char *name, RecordFormat *format) {
+    AUTO_FREE char *text = NULL;
+
+    int r = read_text(&text, BY_DESCRIPTOR "%.*s/%s/format", events, (int)strcspn(name, ":"), name,
+                      strchr(name, ':') + 1);
+    return r < 0 ? r : record_format_parse(text, format);
+}
+
+bool tracepoint_adds_nanoseconds(const char *tracepoint) {
+    return startswith(tracepoint, "sched:sched_stat_") != NULL;
+}
+
+Failure *explain_no_tracepoint(int tracefs, const char *pattern) {
+    AUTO_STRINGS Strings all = {0};
+    Spelling spelling = {.word = pattern};
+    AUTO_FREE char *system = format_text("%.*s:*", (int)strcspn(pattern, ":"), pattern);
+
+    if (system && tracefs_match(tracefs, system, &all) >= 0 && all.n == 0)
+        (void)tracefs_match(tracefs, "*:*", &all);
+    FOREACH(known, all.items, all.n)
+        spelling_offer(&spelling, *known);
+    return failure_new(REASON_NOT_FOUND, 0,
+                       "load the module that has it, or see 'pmud list' for this machine's events",
+                       "this kernel has no such tracepoint%s", spelling_hint(&spelling));
+}
+
+static bool matches_any(const char *const *patterns, const char *tracepoint) {
+    while (*patterns && !glob_matches(*patterns, tracepoint))
+        patterns++;
+    return *patterns;
+}
+
+/* The first of these count how often the task was interrupted, and the last fire only for the task
+ * itself. */
+bool tracepoint_may_hit_bystanders(const char *tracepoint) {
+    static const char *const exempt[] = {"irq:*",
+                                         "irq_vectors:*",
+                                         "nmi:*",
+                                         "ipi:ipi_entry",
+                                         "ipi:ipi_exit",
+                                         "powerpc:irq_*",
+                                         "powerpc:timer_interrupt_*",
+                                         "powerpc:doorbell_*",
+                                         "syscalls:*",
+                                         "raw_syscalls:*",
+                                         "exceptions:*",
+                                         NULL};
+
+    return !matches_any(exempt, tracepoint);
+}
+
+Failure *explain_other_task(void) {
+    return failure_new(
+        REASON_INVALID, 0,
+        "count task-clock for CPU time, and the event pressure of [cgroup] for waiting",
+        "it reports on another task than the one that is running, so it cannot be counted by "
+        "workload");
 }
