@@ -19,7 +19,8 @@ check_PROGRAMS += tests/bench/bare tests/bench/synthetic
 tests_bench_bare_LDADD =
 
 # These take clang; see './bootstrap fuzz'.
-EXTRA_PROGRAMS = tests/fuzz/channel tests/fuzz/config tests/fuzz/elf tests/fuzz/events \
+EXTRA_PROGRAMS = tests/fuzz/arguments \
+	tests/fuzz/channel tests/fuzz/config tests/fuzz/elf tests/fuzz/events \
 	tests/fuzz/expression tests/fuzz/gpu_metrics tests/fuzz/request tests/fuzz/sysfs
 fuzzers: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) LDFLAGS=-fsanitize=fuzzer $(EXTRA_PROGRAMS)
@@ -30,6 +31,7 @@ TESTS = tests/unit/unit
 tests_unit_unit_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_unit_SOURCES = \
+	tests/unit/arguments.c \
 	tests/unit/cgroups.c tests/unit/clients.c tests/unit/encoding.c tests/unit/expression.c \
 	tests/unit/histogram.c \
 	tests/unit/naming.c tests/unit/negotiate.c tests/unit/number.c tests/unit/resource.c \

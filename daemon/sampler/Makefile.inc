@@ -8,4 +8,5 @@ libpmud_a_SOURCES += \
 	%D%/sampler.c %D%/sampler.h \
 	%D%/scheduler.c %D%/scheduler.h \
 	%D%/section.c %D%/section.h \
-	%D%/source.c %D%/source.h
+	%D%/source.c %D%/source.h \
+	%D%/watch.h

@@ -50,6 +50,14 @@ void probe_spec_done(ProbeSpec *spec) {
     *spec = (ProbeSpec){0};
 }
 
+bool probe_spec_is_glob(const ProbeSpec *spec) {
+    return is_glob(spec->name);
+}
+
+char *probe_spec_text(const ProbeSpec *spec, const char *name) {
+    return format_text("%s:%s:%s", spec->kind == PROBE_USDT ? "usdt" : "uprobe", spec->path, name);
+}
+
 static int add_modifiers(EventSpec *spec, const char *modifiers, Error *error) {
     for (; *modifiers; modifiers++) {
         if (strchr("pPSDWIeb", *modifiers))

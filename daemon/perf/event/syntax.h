@@ -21,6 +21,9 @@ typedef struct ProbeSpec {
 /* Returns 1 if the text is a probe, 0 if it is some other event, or a negative errno. */
 int probe_spec_parse(const char *text, ProbeSpec *ret, Error *error);
 void probe_spec_done(ProbeSpec *spec);
+bool probe_spec_is_glob(const ProbeSpec *spec);
+/* The spec of one name in the same file, as it has to be written. The caller frees it. */
+char *probe_spec_text(const ProbeSpec *spec, const char *name);
 
 typedef enum EventForm {
     FORM_NAME,       /* cycles, r01c2, a sysfs alias, a vendor's name */

@@ -4,6 +4,7 @@
 #include "config/targets.h"
 #include "perf/event/syntax.h"
 #include "perf/plan/cpu_map.h"
+#include "sampler/watch.h"
 
 /* What a collector of perf events provides. It turns events as they are written into drafts; all
  * that follows (placing, sharing, opening, scaling, retrying) is done for it. Such a collector is
@@ -121,15 +122,6 @@ void plan_all_or_none(Planner *planner, size_t first);
 /* The request's argument will be the Config of the section that asks first. NULL when memory runs
  * out. */
 Need *plan_need(Planner *planner, const ResourceRequest *request);
-
-/* Something that a plan depends on, other than the machine's CPUs and PMUs. */
-typedef struct Watch {
-    uint64_t identity; /* of the thing and its state; a plan keeps one watch for each */
-    void *data;
-    /* Asked on a worker thread twice a second. True brings about a new discovery. */
-    bool (*has_changed)(void *data, const Config *config);
-    void (*release)(void *data);
-} Watch;
 
 /* Takes the watch's data. */
 int plan_watch(Planner *planner, Watch watch);

@@ -146,7 +146,11 @@ static int add_note(Elf *elf, const char *note, size_t length, const GElf_Shdr *
     /* The linker leaves 0 for a probe in code that it has discarded. */
     if (address == 0 || !glob_matches(pattern, name))
         return 0;
-    return add_site(elf, name, address + shift, semaphore ? semaphore + shift : 0, NULL, sites);
+    const char *arguments = probe + strlen(probe) + 1;
+    int r = add_site(elf, name, address + shift, semaphore ? semaphore + shift : 0, NULL, sites);
+    return r < 0 ? r
+                 : set_text(&sites->items[sites->n - 1].arguments,
+                            arguments < note + length ? arguments : "");
 }
 
 static int search_notes(Elf *elf, const char *pattern, ProbeSites *sites) {
@@ -180,9 +184,10 @@ static void sort_sites(ProbeSites *sites) {
 
     SORT(sites->items, sites->n, compare_sites);
     FOREACH(site, sites->items, sites->n)
-        if (kept > 0 && compare_sites(site, &sites->items[kept - 1]) == 0)
+        if (kept > 0 && compare_sites(site, &sites->items[kept - 1]) == 0) {
             free(site->name);
-        else
+            free(site->arguments);
+        } else
             sites->items[kept++] = *site;
     sites->n = kept;
 }
@@ -207,6 +212,38 @@ static const char *find_flaw(Elf *elf, uint64_t size) {
     return NULL;
 }
 
+static Architecture architecture_of(Elf *elf) {
+    GElf_Ehdr header = header_of(elf);
+
+    if (header.e_ident[EI_CLASS] != ELFCLASS64)
+        return ARCHITECTURE_32_BIT;
+    switch (header.e_machine) {
+    case EM_X86_64:
+        return ARCHITECTURE_X86_64;
+    case EM_AARCH64:
+        return ARCHITECTURE_ARM64;
+    case EM_PPC64:
+        return header.e_ident[EI_DATA] == ELFDATA2LSB ? ARCHITECTURE_PPC64LE : ARCHITECTURE_OTHER;
+    case EM_S390:
+        return ARCHITECTURE_S390X;
+    default:
+        return ARCHITECTURE_OTHER;
+    }
+}
+
+static void describe_functions(Elf *elf, ProbeSites *sites) {
+    bool is_go = find_section(elf, ".go.buildinfo", 0, &(GElf_Shdr){0});
+
+    FOREACH(site, sites->items, sites->n)
+        if (is_go) {
+            site->convention = endswith(site->name, ".abi0") ? CONVENTION_GO_STACK
+                               : strchr(site->name, '.')     ? CONVENTION_GO
+                                                             : CONVENTION_C;
+            site->return_obstacle = "Go ends a program in whose stack it finds a return probe";
+        } else if (strchr(site->name, '.'))
+            site->convention = CONVENTION_CHANGED;
+}
+
 Failure *find_probe_sites(int fd, const char *path, bool usdt, const char *pattern,
                           ProbeSites *sites) {
     struct stat st;
@@ -229,13 +266,18 @@ Failure *find_probe_sites(int fd, const char *path, bool usdt, const char *patte
         usdt ? search_notes(elf, pattern, sites) : search_symbols(elf, SHT_DYNSYM, pattern, sites);
     if (r >= 0 && !usdt)
         r = search_symbols(elf, SHT_SYMTAB, pattern, sites);
+    sites->architecture = architecture_of(elf);
+    if (!usdt)
+        describe_functions(elf, sites);
     sort_sites(sites);
     return r < 0 ? failure_from_errno(r, "%s", path) : NULL;
 }
 
 void probe_sites_done(ProbeSites *sites) {
-    FOREACH(site, sites->items, sites->n)
+    FOREACH(site, sites->items, sites->n) {
         free(site->name);
+        free(site->arguments);
+    }
     free(sites->items);
     *sites = (ProbeSites){0};
 }
