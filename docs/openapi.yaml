@@ -9,17 +9,17 @@ security: [{}, {basic: []}, {bearer: []}, {certificate: []}]
 paths:
   /metrics:
     get:
-      summary: Prometheus text 0.0.4, or OpenMetrics 1.0 if Accept prefers it
+      summary: Prometheus text 0.0.4, or OpenMetrics 1.0 or Prometheus's delimited protobuf if Accept prefers it
       parameters:
         - {name: "collect[]", in: query, description: Sections to keep, schema: {$ref: "#/components/schemas/Texts"}}
       responses:
         "200":
           description: The metrics
-          content: {text/plain: {}, application/openmetrics-text: {}}
+          content: {text/plain: {}, application/openmetrics-text: {}, application/vnd.google.protobuf: {}}
         default: {description: A refusal, content: {text/plain: {}}}
   /api/counters:
     get:
-      summary: The sections' counters and gauges
+      summary: The sections' counters, gauges and native histograms
       parameters:
         - {name: collector, in: query, schema: {$ref: "#/components/schemas/Texts"}}
         - {name: name, in: query, description: Globs, schema: {$ref: "#/components/schemas/Texts"}}
@@ -117,7 +117,7 @@ components:
         collector: {type: string}
         section: {type: string}
         event: {type: string}
-        type: {enum: [counter, gauge]}
+        type: {enum: [counter, gauge, histogram]}
         unit: {type: [string, "null"]}
         series:
           type: array
@@ -126,9 +126,22 @@ components:
             required: [labels, value, rate, coverage]
             properties:
               labels: {type: object, additionalProperties: {type: string}}
-              value: {type: number}
+              value: {type: number, description: "Of a histogram, its count"}
               rate: {type: [number, "null"], minimum: 0, description: "Per second, over the last interval"}
               coverage: {type: [number, "null"], minimum: 0, maximum: 1}
+              count: {type: integer, minimum: 0, description: Only histograms have this and the rest}
+              sum: {type: number, minimum: 0}
+              p50: {$ref: "#/components/schemas/Percentile"}
+              p90: {$ref: "#/components/schemas/Percentile"}
+              p99: {$ref: "#/components/schemas/Percentile"}
+              buckets:
+                description: Cumulative counts, by the label le
+                type: object
+                additionalProperties: {type: integer, minimum: 0}
+    Percentile:
+      description: Of the last interval; null if that had no observations
+      type: [number, "null"]
+      minimum: 0
     Section:
       type: object
       required: [section, collector, state, interval_seconds, attribution, notes, events]

@@ -1,5 +1,5 @@
 EXTRA_DIST += tests/conftest.py tests/compat tests/e2e tests/harness tests/lab tests/soak \
-	tests/fuzz/corpus tests/fuzz/fuzz.h tests/fuzz/run.sh \
+	tests/fuzz/corpus tests/fuzz/fuzz.h tests/fuzz/run.sh tests/fuzz/snapshot.h \
 	tests/bench/__init__.py tests/bench/__main__.py tests/bench/latencies.py \
 	tests/bench/measure.py tests/bench/scale.py tests/bench/versus.py tests/bench/workloads.py \
 	tests/programs/fault.c tests/programs/probed.c

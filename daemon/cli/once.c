@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/trial.h"
 #include "web/render/counters.h"
-#include "web/render/exposition.h"
+#include "web/render/formats.h"
 
 static int take_view(Sampler *sampler, View **ret) {
     SnapshotInfo info;
@@ -25,7 +25,7 @@ static int print_view(View *view, bool json) {
     if (json)
         counter_stream_next(&stream, SIZE_MAX, &text);
     else
-        render_metrics(view, TEXT_PROMETHEUS, NULL, &text);
+        render_metrics(view, FORMAT_TEXT, NULL, &text);
     return print_buffer(&text);
 }
 

@@ -5,28 +5,36 @@
 #define SERIES_COLUMN 44
 #define RATE_COLUMN 54
 #define COVERAGE_COLUMN 70
+#define AMOUNT_MAX 40
 
 static bool is_worth_telling(const char *state) {
     return !streq(state, "counting") && !streq(state, "absent");
 }
 
-static void show_metric(Screen *screen, const json_t *metric) {
-    const json_t *rate = json_object_get(metric, "rate"), *level = json_object_get(metric, "level");
-    const json_t *coverage = json_object_get(metric, "coverage");
-    json_int_t n_series = json_integer_value(json_object_get(metric, "series"));
-    const char *combined = text_at(metric, "combined");
-    char amount[32] = "-";
+/* Leaves the text alone if there is no number. */
+static void spell_amount(const json_t *metric, json_int_t n_series, char text[static AMOUNT_MAX]) {
+    const json_t *rate = json_object_get(metric, "rate"), *p99 = json_object_get(metric, "p99");
+    const json_t *value = json_is_number(rate) ? rate : json_object_get(metric, "level");
+    const char *combined = text_at(metric, "combined"), *prefix = "", *suffix = "";
 
-    const char *suffix = "";
-    if (json_is_number(rate) || streq(combined, "highest"))
+    if (p99) {
+        value = p99;
+        prefix = n_series > 1 ? "p99 <= " : "p99 ";
+    } else if (json_is_number(rate) || streq(combined, "highest"))
         suffix = "/s";
     else if (n_series > 1 && streq(combined, "mean"))
         suffix = " mean";
-    const json_t *value = json_is_number(rate) ? rate : level;
     if (json_is_number(value))
-        format_amount(amount, sizeof(amount), json_number_value(value), text_at(metric, "unit"),
-                      suffix);
+        format_amount(stpcpy(text, prefix), AMOUNT_MAX - strlen(prefix), json_number_value(value),
+                      text_at(metric, "unit"), suffix);
+}
 
+static void show_metric(Screen *screen, const json_t *metric) {
+    const json_t *coverage = json_object_get(metric, "coverage");
+    json_int_t n_series = json_integer_value(json_object_get(metric, "series"));
+    char amount[AMOUNT_MAX] = "-";
+
+    spell_amount(metric, n_series, amount);
     screen_move(screen, 2);
     screen_write(screen, 4, PLAIN, "%s", text_at(metric, "title"));
     screen_move(screen, SERIES_COLUMN);

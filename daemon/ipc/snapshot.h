@@ -107,6 +107,10 @@ typedef struct SnapshotValue {
     uint32_t kind;
 } SnapshotValue;
 
+static inline double value_as_real(SnapshotValue value) {
+    return value.kind == VALUE_REAL ? value.real : (double)value.integer;
+}
+
 /* A mapped snapshot file. */
 typedef struct Layout {
     void *memory;
@@ -122,8 +126,13 @@ typedef struct Layout {
 } Layout;
 
 size_t layout_size(SnapshotHeader header);
+
+/* Gives -EBADMSG if the file is not as long as its header says. */
 int layout_map(int fd, bool writable, Layout *ret);
 void layout_unmap(Layout *layout);
+
+/* Pure. Whether all that it refers to lies within it, so that a renderer need check nothing. */
+bool layout_is_sound(const Layout *layout);
 
 typedef struct SnapshotInfo {
     usec_t wall_time;

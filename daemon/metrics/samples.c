@@ -60,6 +60,8 @@ static int entry_new(SampleTable *table, const NamedSample *item, Entry **ret) {
     int r = entry ? acquire_series(table, item, &series) : -ENOMEM;
     if (r < 0)
         return r;
+    if (item->from_zero)
+        series_backdate(series);
     *entry = (Entry){.name = {item->metric, series->label_set->labels},
                      .accumulator = {.scaled = true, .gauge = item->metric->type == METRIC_GAUGE},
                      .part.series = series,

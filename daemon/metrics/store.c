@@ -167,16 +167,37 @@ Series *series_find(const Store *store, const char *name, const Label *labels) {
     return series && series->references > 0 ? series : NULL;
 }
 
-/* OpenMetrics reserves NAME_created for every counter NAME. */
-static bool clashes_with_created(const Store *store, const Metric *metric) {
-    bool is_created = endswith(metric->name, "_created");
-    AUTO_FREE char *name = is_created
-                               ? strndup(metric->name, strlen(metric->name) - strlen("_created"))
-                               : format_text("%s_created", metric->name);
-    const Family *other = name ? INDEX_FIND(&store->families, name, Family, key) : NULL;
+/* Whether the lines of a metric NAME of this type take NAME and the suffix, or OpenMetrics reserves
+ * that for them. */
+static bool reserves(MetricType type, const char *suffix) {
+    return type == METRIC_HISTOGRAM || (type == METRIC_COUNTER && streq(suffix, "_created"));
+}
 
-    return other && other->n_served > 0 &&
-           (is_created ? other->type : metric->type) == METRIC_COUNTER;
+/* Frees the name, which may be NULL. */
+static const Family *find_served(const Store *store, char *name) {
+    const Family *family = name ? INDEX_FIND(&store->families, name, Family, key) : NULL;
+
+    free(name);
+    return family && family->n_served > 0 ? family : NULL;
+}
+
+static bool clashes_by_suffix(const Store *store, const Metric *metric) {
+    static const char *const suffixes[] = {"_created", "_bucket", "_count", "_sum"};
+    const char *name = metric->name;
+
+    FOREACH(suffix, suffixes, ELEMENTSOF(suffixes)) {
+        const Family *shorter =
+            endswith(name, *suffix)
+                ? find_served(store, strndup(name, strlen(name) - strlen(*suffix)))
+                : NULL;
+
+        if (shorter && reserves(shorter->type, *suffix))
+            return true;
+        if (reserves(metric->type, *suffix) &&
+            find_served(store, format_text("%s%s", name, *suffix)))
+            return true;
+    }
+    return false;
 }
 
 static double scale_of(const Metric *metric) {
@@ -300,7 +321,7 @@ int series_acquire(Store *store, MetricOwner *owner, const Metric *metric, const
     assert(metric->buckets.n <= BUCKETS_MAX);
     if (family && family->n_served > 0
             ? family->owner != owner || !can_carry_on_as(TAILQ_FIRST(&family->served), metric)
-            : clashes_with_created(store, metric))
+            : clashes_by_suffix(store, metric))
         return -EEXIST;
     if (series && !can_carry_on_as(series, metric))
         forget_retired(store, TAKE_PTR(series));
@@ -326,6 +347,16 @@ int series_acquire(Store *store, MetricOwner *owner, const Metric *metric, const
     else
         *ret = series;
     return r;
+}
+
+void series_backdate(Series *series) {
+    const MetricOwner *owner = series->family->owner;
+
+    if (!owner || owner->ticks == 0 || series->has_value || series_has_total(series))
+        return;
+    usec_t at_tick = clock_usec(CLOCK_REALTIME) - (now_usec() - owner->last_tick);
+
+    series->started_at = MIN(series->started_at, at_tick);
 }
 
 void series_release(Series **pointer) {

@@ -119,6 +119,11 @@ size_t store_room(const Store *store);
 int series_acquire(Store *store, MetricOwner *owner, const Metric *metric, const Label *labels,
                    Series **ret);
 
+/* Right after series_acquire(), for a series that is about to get what was counted before it was
+ * made. If it is new, it starts at its owner's last tick, so that its start is before its counts
+ * and before the scrape that first shows them. */
+void series_backdate(Series *series);
+
 /* Drops the reference, and clears the pointer. Does nothing if that is NULL. */
 void series_release(Series **pointer);
 

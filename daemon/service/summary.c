@@ -7,18 +7,21 @@
 #include "metrics/peaks.h"
 #include "targets/cgroups.h"
 
+/* That of a histogram is of its observations. */
+static bool has_rate(const Family *family) {
+    return family->type == METRIC_COUNTER || family->buckets.native;
+}
+
 /* Rates and sizes add up, but peaks and ratios do not. */
 static const char *way_to_combine(const Family *family) {
-    if (family->type == METRIC_COUNTER || streq(or_empty(family->unit), "bytes"))
+    if (has_rate(family) || streq(or_empty(family->unit), "bytes"))
         return "sum";
     return endswith(family->name, PEAK_SUFFIX) ? "highest" : "mean";
 }
 
 /* NaN for a counter without a rate. */
 static double amount_of(const Series *series, SnapshotValue value) {
-    if (series->type == METRIC_COUNTER)
-        return value.rate;
-    return value.kind == VALUE_REAL ? value.real : (double)value.integer;
+    return has_rate(series->family) ? value.rate : value_as_real(value);
 }
 
 /* Fills an index with the cgroups that are shown. `keys` has room for one of each series. */
@@ -57,7 +60,7 @@ static const char *unit_of(const Family *family) {
 static json_t *summarize_family(const Family *family, size_t prefix_length) {
     AUTO_FREE IndexKey *keys = calloc(family->n_served, sizeof(IndexKey));
     CLEANUP(index_done) Index cgroups = {0};
-    bool counter = family->type == METRIC_COUNTER;
+    bool counter = has_rate(family);
     const char *way = way_to_combine(family);
     double sum = 0, highest = 0, least_coverage = NAN;
     size_t n_shown = 0, n_added = 0;
@@ -65,9 +68,10 @@ static json_t *summarize_family(const Family *family, size_t prefix_length) {
     if (!keys || list_cgroups(family, keys, &cgroups) < 0)
         return NULL;
     TAILQ_EACH(series, &family->served, link) {
-        SnapshotValue value;
+        SnapshotValue values[N_NATIVE_VALUES];
 
-        series_read(series, &value);
+        series_read(series, values);
+        SnapshotValue value = values[0];
         if (value.kind == VALUE_ABSENT)
             continue;
         n_shown++;
@@ -91,12 +95,36 @@ static json_t *summarize_family(const Family *family, size_t prefix_length) {
                      json_number(least_coverage));
 }
 
+/* Percentiles cannot be combined, but that of all observations is no higher than the highest. */
+static double highest_p99(const Family *family) {
+    double highest = NAN;
+
+    TAILQ_EACH(series, &family->served, link) {
+        SnapshotValue values[N_NATIVE_VALUES];
+        const SnapshotValue *p99 = &values[NATIVE_QUANTILES + N_QUANTILES - 1];
+
+        series_read(series, values);
+        if (p99->kind != VALUE_ABSENT && (isnan(highest) || p99->real > highest))
+            highest = p99->real;
+    }
+    return highest;
+}
+
+static json_t *summarize(const Family *family, size_t prefix_length) {
+    json_auto_t *summary = summarize_family(family, prefix_length);
+
+    if (family->buckets.native &&
+        json_object_set_new(summary, "p99", json_number(highest_p99(family))) < 0)
+        return NULL;
+    return TAKE_PTR(summary);
+}
+
 void summarize_owner(const MetricOwner *owner, json_t **metrics) {
     AUTO_FREE char *prefix = metric_name(or_empty(owner->section), "", NULL);
 
     TAILQ_EACH(family, &owner->families, link)
-        if (family->type != METRIC_HISTOGRAM)
-            json_append(metrics, prefix ? summarize_family(
-                                              family, MIN(strlen(prefix) + 1, strlen(family->name)))
-                                        : NULL);
+        if (family->type != METRIC_HISTOGRAM || family->buckets.native)
+            json_append(metrics,
+                        prefix ? summarize(family, MIN(strlen(prefix) + 1, strlen(family->name)))
+                               : NULL);
 }

@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 import yaml
 
-from harness import BUILD, SOURCE, wait_for
+from harness import BUILD, SOURCE, SYNTHETIC, wait_for
 from harness.daemon import CPUS, run_pmud
 from harness.every_family import start_with_every_family
 
@@ -95,7 +95,7 @@ def closed(schema):
             **{key: closed(value) for key, value in schema.items()}}
 
 
-def test_real_answers_fit_the_openapi_file(pmud):
+def test_real_answers_fit_the_openapi_file(pmud, start):
     api = closed(yaml.safe_load(text_of("docs/openapi.yaml")))
     routes = re.findall(r'\{"(/[^".]*)",', text_of("daemon/web/http/routes.c"))
     assert routes and set(api["paths"]) == set(routes)
@@ -111,6 +111,9 @@ def test_real_answers_fit_the_openapi_file(pmud):
     for path, item in api["paths"].items():
         validate(pmud.request(path), item["get"]["responses"]["200"])
     validate(pmud.request("/api/counters?x=y"), api["components"]["responses"]["Error"])
+    histograms = start("[histograms]\nevents = wait, idle\nmax_targets = 1", program=SYNTHETIC)
+    validate(histograms.request("/api/counters"),
+             api["paths"]["/api/counters"]["get"]["responses"]["200"])
 
 
 def test_the_example_collector_works(start, sysfs, tmp_path):

@@ -1,5 +1,6 @@
 """The live page, in headless Chromium. With SCREENSHOTS set to a directory, it leaves pictures."""
 import os
+import re
 import shutil
 
 import pytest
@@ -7,7 +8,7 @@ from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
-from harness import PROGRAMS, wait_for
+from harness import PROGRAMS, SYNTHETIC, wait_for
 from harness.daemon import CPUS
 
 TAG = "<img src=x onerror=alert(1)>"
@@ -82,6 +83,23 @@ def test_the_page_shows_a_known_load(browser, cgroups, start, spawn):
     assert pmud.stop() == 0
     wait_for(lambda: "unreachable" in texts(browser, "#state")[0])
     photograph(browser, "unreachable")
+
+
+def test_a_histogram_shows_its_percentiles(browser, start):
+    pmud = start("interval = 200ms\n[histograms]\nevents = wait, size, idle\nmax_targets = 2",
+                 program=SYNTHETIC)
+    visit(browser, pmud)
+    wait_for(lambda: re.fullmatch(r"p99 –,p99 6\.\d+ MB,p99 10\d ms",
+                                  ",".join(texts(browser, ".card b"))))
+    assert texts(browser, ".card .faint")[2] == "histograms · 2 series, highest"
+
+    browser.find_elements(By.CSS_SELECTOR, ".card")[2].click()
+    cells = texts(browser, "#percentiles td")
+    assert cells[::5] == ["cgroup=/2", "cgroup=/1"]
+    assert [cell.split()[1] for cell in cells[7:]] == ["µs", "ms", "ms"]
+    assert texts(browser, "#workloads small")[0].startswith("p99 of wait_seconds")
+    assert browser.get_log("browser") == []
+    photograph(browser, "histograms")
 
 
 def test_256_cpus_and_20000_series_make_a_small_page(browser, start):

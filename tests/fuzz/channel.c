@@ -1,9 +1,14 @@
 /* SPDX-License-Identifier: MIT */
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "fuzz.h"
 #include "ipc/channel.h"
+#include "snapshot.h"
+#include "web/render/counters.h"
+#include "web/render/formats.h"
 
 static int lowest_free_descriptor(void) {
     AUTO_CLOSE int fd = dup(STDERR_FILENO);
@@ -11,7 +16,7 @@ static int lowest_free_descriptor(void) {
 }
 
 /* Each datagram has a byte before it: its length, and in the top bits its number of descriptors. */
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+static void feed_sampler(const uint8_t *data, size_t size) {
     int ends[2], r = socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends);
     int lowest = lowest_free_descriptor();
 
@@ -30,5 +35,32 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     assert(lowest_free_descriptor() == lowest);
     closep(&ends[0]);
     closep(&ends[1]);
+}
+
+/* Every three bytes are a place in a snapshot, and what to put there. */
+static void feed_web_process(const uint8_t *data, size_t size) {
+    const Layout *sound = &example_snapshot()->layout;
+    AUTO_CLOSE int fd = memfd_create("snapshot", 0);
+    CLEANUP(counter_stream_done) CounterStream stream = {0};
+    AUTO_BUFFER Buffer out = {0};
+
+    must(write_all(fd, sound->memory, sound->size));
+    for (size_t i = 0; i + 2 < size; i += 3)
+        must((int)pwrite(fd, &data[i + 2], 1,
+                         (off_t)((data[i] * 256U + data[i + 1]) % sound->size)));
+    if (view_from_file(fd, (SnapshotInfo){0}, &stream.view) < 0) {
+        assert(size >= 3);
+        return;
+    }
+    (void)view_has_section(stream.view, "other");
+    for (Format format = 0; format < N_FORMATS; format++)
+        render_metrics(stream.view, format, NULL, &out);
+    counter_stream_next(&stream, SIZE_MAX, &out);
+    assert(!out.failed);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    feed_sampler(data, size);
+    feed_web_process(data, size);
     return 0;
 }

@@ -4,7 +4,7 @@
 #include "config/address.h"
 #include "fuzz.h"
 #include "ipc/channel.h"
-#include "metrics/publish.h"
+#include "snapshot.h"
 #include "web/http/mhd.h"
 #include "web/http/negotiate.h"
 #include "web/http/server.h"
@@ -12,26 +12,10 @@
 static sd_event *loop;
 static Address address;
 
-static void must(int r) {
-    assert(r >= 0);
-}
-
 /* The web process's server, with answers that stay fresh. */
 static void start_server(void) {
-    static Publication publication = {.fd = -1};
     static Secrets secrets;
-    static MetricOwner owner;
-    static Store store;
-    static Series *series;
-    char name[] = "soft";
     int ends[2];
-
-    metric_owner_init(&owner, name, name);
-    must(store_init(&store));
-    must(series_acquire(&store, &owner, &(Metric){"pmud_soft_a"}, LABELS({"cpu", "0"}), &series));
-    series_set(series, 1);
-    must(publish(&publication, &store,
-                 &(Config){.sections = &(SectionConfig){.name = name}, .n_sections = 1}));
 
     must(address_from_path("http", &address));
     must(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends));
@@ -42,7 +26,7 @@ static void start_server(void) {
                       &(Descriptors){{address_listen(&address, SOCK_STREAM, 0600, false)}, 1}));
     for (Topic topic = 0; topic < N_TOPICS; topic++)
         must(channel_send(ends[0], &(Message){MESSAGE_ANSWER, topic, 0, {.fresh_until = NEVER}},
-                          &(Descriptors){{publication.fd}, 1}));
+                          &(Descriptors){{example_snapshot()->fd}, 1}));
 }
 
 /* The input is a request's target, a line end, and its Accept and Accept-Encoding. */

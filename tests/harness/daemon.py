@@ -6,7 +6,7 @@ import subprocess
 import textwrap
 from pathlib import Path
 
-from . import PMUD, PROGRAMS, wait_for
+from . import PMUD, PROGRAMS, protobuf, wait_for
 from .client import Client
 
 CPUS = sorted(int(path.parent.name[3:])
@@ -111,6 +111,12 @@ class Daemon(Client):
         response = self.request(path)
         assert response.status == 200, response.body
         return response.body.decode()
+
+    def families(self, query=""):
+        """One scrape in protobuf, by name."""
+        response = self.request("/metrics" + query, headers={"Accept": protobuf.CONTENT_TYPE})
+        assert response.getheader("Content-Type") == protobuf.CONTENT_TYPE, response.body
+        return protobuf.decode(response.body)
 
     def web_pid(self):
         children = subprocess.run(["pgrep", "-P", str(self.pid), "-x", "pmud-web"],

@@ -148,8 +148,7 @@ TEST(only_the_bins_in_use_take_room_and_only_a_new_one_changes_the_layout) {
     assert_int_equal(store_init(&store), 0);
     size_t lines = store.n_lines;
     CLEANUP(series_release)
-    Series *a = acquire(&store, &sizes, "a"),
-           *b = acquire(&store, &sizes, "b");
+    Series *a = acquire(&store, &sizes, "a"), *b = acquire(&store, &sizes, "b");
     assert_int_equal(store.n_lines - lines, 2 * 24);
     observe(a, 0);
     observe(a, 1024);
@@ -160,6 +159,22 @@ TEST(only_the_bins_in_use_take_room_and_only_a_new_one_changes_the_layout) {
     assert_false(store.layout_changed);
     observe(b, 4097);
     assert_true(store.layout_changed);
+}
+
+TEST(a_snapshot_whose_bins_lie_outside_it_is_refused) {
+    CLEANUP(store_done) Store store;
+    CLEANUP(publication_done) Publication publication = PUBLICATION_INIT;
+    View *view = NULL;
+
+    assert_int_equal(store_init(&store), 0);
+    CLEANUP(series_release) Series *series = acquire(&store, &sizes, "");
+    observe(series, 5);
+    (void)published(&publication, &store, 0);
+    publication.layout.families->bins_per_series++;
+    assert_int_equal(view_from_file(publication.fd, (SnapshotInfo){0}, &view), -EBADMSG);
+    publication.layout.families->bins_per_series--;
+    ((SnapshotHeader *)publication.layout.memory)->n_bins++;
+    assert_int_equal(view_from_file(publication.fd, (SnapshotInfo){0}, &view), -EBADMSG);
 }
 
 static int compare_values(const void *a, const void *b) {

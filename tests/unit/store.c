@@ -156,3 +156,47 @@ TEST(a_series_keeps_its_start_for_as_long_as_its_total) {
     series = acquire(&store, &transient, "");
     assert_true(series->started_at >= before);
 }
+
+TEST(a_series_that_arrives_with_a_count_starts_at_the_last_tick_unless_it_returns) {
+    CLEANUP(store_done) Store store;
+    MetricOwner owner;
+    CLEANUP(series_release) Series *series = NULL;
+
+    assert_int_equal(store_init(&store), 0);
+    metric_owner_init(&owner, "s", "c");
+    usec_t tick = now_usec() - SECOND;
+    metric_owner_tick(&owner, tick);
+    assert_int_equal(series_acquire(&store, &owner, &metric, NULL, &series), 0);
+    series_backdate(series);
+    usec_t age = clock_usec(CLOCK_REALTIME) - series->started_at;
+    assert_in_range(age, SECOND - 10 * MSEC, 2 * (now_usec() - tick));
+
+    series->started_at = NEVER;
+    series_set(series, 7);
+    series_release(&series);
+    assert_int_equal(series_acquire(&store, &owner, &metric, NULL, &series), 0);
+    series_backdate(series);
+    assert_int_equal(series->started_at, NEVER);
+}
+
+static int try_beside(const Metric *first, const Metric *second) {
+    CLEANUP(store_done) Store store;
+
+    assert_int_equal(store_init(&store), 0);
+    CLEANUP(series_release) Series *there = acquire(&store, first, ""), *other = NULL;
+    return series_acquire(&store, NULL, second, NULL, &other);
+}
+
+TEST(no_metric_takes_a_name_that_the_lines_of_another_need) {
+    const Metric histogram = {"m", METRIC_HISTOGRAM, .buckets = {1, 2, 3}};
+    const char *const names[] = {"m_created", "m_bucket", "m_count", "m_sum"};
+
+    FOREACH(name, names, ELEMENTSOF(names)) {
+        const Metric gauge = {*name, METRIC_GAUGE};
+
+        assert_int_equal(try_beside(&histogram, &gauge), -EEXIST);
+        assert_int_equal(try_beside(&gauge, &histogram), -EEXIST);
+        assert_int_equal(try_beside(&metric, &gauge), name == names ? -EEXIST : 0);
+        assert_int_equal(try_beside(&gauge, &metric), name == names ? -EEXIST : 0);
+    }
+}

@@ -55,7 +55,7 @@ static int on_timer(sd_event_source *timer, uint64_t due, void *userdata) {
 }
 
 static void drop_bodies(Link *link) {
-    FOREACH(bodies, link->bodies, N_TEXT_FORMATS) {
+    FOREACH(bodies, link->bodies, N_FORMATS) {
         body_recycle(TAKE_PTR((*bodies)[false]), &link->spare);
         body_unref(TAKE_PTR((*bodies)[true]));
     }
@@ -179,7 +179,7 @@ bool link_wait(Link *link, Waiter *waiter) {
     return true;
 }
 
-Body *link_metrics(Link *link, TextFormat format, bool gzip) {
+Body *link_metrics(Link *link, Format format, bool gzip) {
     Body **plain = &link->bodies[format][false], **packed = &link->bodies[format][true];
     AUTO_BUFFER Buffer text = {0};
     usec_t now = now_usec();

@@ -6,7 +6,7 @@
 #include "config/settings.h"
 #include "ipc/channel.h"
 #include "web/http/body.h"
-#include "web/render/exposition.h"
+#include "web/render/formats.h"
 
 /* The web process's end of the channel: asks the sampler, and keeps its latest answers. However
  * many clients wait for a topic, the sampler is asked once. */
@@ -39,7 +39,7 @@ typedef struct Link {
     Subject subjects[N_TOPICS];
     bool ready, snapshot_failed;
     View *view; /* the latest values, or NULL */
-    Body *bodies[N_TEXT_FORMATS][2];
+    Body *bodies[N_FORMATS][2];
     usec_t rendered_at;
     Buffer spare; /* an old text's memory, which saves the next its page faults */
 } Link;
@@ -53,8 +53,8 @@ int link_start(Link *link, sd_event *loop);
 /* False if the latest answer is fresh enough; else the waiter is woken later, and must stay. */
 bool link_wait(Link *link, Waiter *waiter);
 
-/* The view as text, which the link keeps. NULL if there is none, or no memory. */
-Body *link_metrics(Link *link, TextFormat format, bool gzip);
+/* The view in one format, which the link keeps. NULL if there is none, or no memory. */
+Body *link_metrics(Link *link, Format format, bool gzip);
 
 /* False while the sampler has left a request unanswered for long, or cannot make a snapshot. */
 bool link_is_healthy(const Link *link);

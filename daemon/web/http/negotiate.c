@@ -8,7 +8,7 @@ typedef struct Span {
 
 /* One element of a header's list: NAME;q=...;version=... */
 typedef struct Choice {
-    Span name, version;
+    Span name, version, proto, encoding;
     int quality; /* in thousandths */
 } Choice;
 
@@ -49,6 +49,10 @@ static bool next_choice(const char **cursor, Choice *ret) {
             ret->quality = parse_quality(value);
         else if (span_is(key, "version"))
             ret->version = value;
+        else if (span_is(key, "proto"))
+            ret->proto = value;
+        else if (span_is(key, "encoding"))
+            ret->encoding = value;
     }
     *cursor += **cursor == ',';
     return true;
@@ -59,20 +63,30 @@ static bool is_type(const Choice *choice, const char *name, const char *version)
            (choice->version.length == 0 || span_is(choice->version, version));
 }
 
+/* N_FORMATS if it names none. Protobuf's type alone could mean any message, in any framing. */
+static Format format_named(const Choice *choice) {
+    if (span_is(choice->name, PROTOBUF_TYPE) && span_is(choice->proto, PROTOBUF_MESSAGE) &&
+        span_is(choice->encoding, "delimited"))
+        return FORMAT_PROTOBUF;
+    if (is_type(choice, "application/openmetrics-text", "1.0.0"))
+        return FORMAT_OPENMETRICS;
+    return is_type(choice, "text/plain", "0.0.4") ? FORMAT_TEXT : N_FORMATS;
+}
+
 /* The highest quality wins. In a tie a named type beats a wildcard, and then the first wins. */
-TextFormat negotiate_format(const char *accept) {
-    TextFormat format = TEXT_PROMETHEUS;
+Format negotiate_format(const char *accept) {
+    Format format = FORMAT_TEXT;
     int best = 1;
 
     for (Choice choice; next_choice(&accept, &choice);) {
-        bool open_metrics = is_type(&choice, "application/openmetrics-text", "1.0.0");
-        bool named = open_metrics || is_type(&choice, "text/plain", "0.0.4");
+        Format offered = format_named(&choice);
+        bool named = offered != N_FORMATS;
         int rank = 2 * choice.quality + named;
 
         if (rank > best &&
             (named || span_is(choice.name, "*/*") || span_is(choice.name, "text/*"))) {
             best = rank;
-            format = open_metrics ? TEXT_OPENMETRICS : TEXT_PROMETHEUS;
+            format = named ? offered : FORMAT_TEXT;
         }
     }
     return format;

@@ -43,8 +43,7 @@ static enum MHD_Result reply_no_answer(const Request *request) {
     return reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE, "the sampler does not answer");
 }
 
-static Body *render_sections(const View *view, TextFormat format, const Strings *sections,
-                             bool gzip) {
+static Body *render_sections(const View *view, Format format, const Strings *sections, bool gzip) {
     AUTO_BUFFER Buffer text = {0};
 
     render_metrics(view, format, sections, &text);
@@ -53,7 +52,7 @@ static Body *render_sections(const View *view, TextFormat format, const Strings 
 }
 
 static enum MHD_Result answer_metrics(const Request *request, const Route *route, Link *link) {
-    TextFormat format = negotiate_format(request_header(request, MHD_HTTP_HEADER_ACCEPT));
+    Format format = negotiate_format(request_header(request, MHD_HTTP_HEADER_ACCEPT));
     bool gzip = negotiate_gzip(request_header(request, MHD_HTTP_HEADER_ACCEPT_ENCODING));
     AUTO_STRINGS Strings sections = {0};
     const View *view = link->view;
@@ -61,7 +60,7 @@ static enum MHD_Result answer_metrics(const Request *request, const Route *route
     if (!view || read_parameter(request, "collect[]", &sections) < 0)
         return reply_no_answer(request);
     if (sections.n == 0)
-        return reply_body(request, text_content_type(format), link_metrics(link, format, gzip),
+        return reply_body(request, format_content_type(format), link_metrics(link, format, gzip),
                           gzip);
 
     FOREACH(section, sections.items, sections.n)
@@ -69,7 +68,7 @@ static enum MHD_Result answer_metrics(const Request *request, const Route *route
             return reply_error(request, MHD_HTTP_BAD_REQUEST,
                                "collect[]: the configuration has no section '%.100s'", *section);
     CLEANUP(body_unrefp) Body *body = render_sections(view, format, &sections, gzip);
-    return reply_body(request, text_content_type(format), body, gzip);
+    return reply_body(request, format_content_type(format), body, gzip);
 }
 
 /* Finds a parameter that /api/counters does not take. Some clients add _=TIME to bypass caches. */

@@ -20,7 +20,7 @@ const row = cells => element("tr", {}, ...cells.map(cell => element("td", {}, ce
 const query = () => find("#search").value.trim().toLowerCase();
 const matches = (...texts) => texts.some(text => text?.toLowerCase().includes(query()));
 const targetOf = series => series.labels.cgroup ?? series.labels.process;
-const amountOf = (counter, series) => counter.type === "counter" ? series.rate : series.value;
+const amountOf = (counter, series) => counter.type === "counter" ? series.rate : isHistogram(counter) ? series.p99 : series.value;
 const prefixOf = counter => `pmud_${counter.section.replace(/[^a-z0-9]+/g, "_")}_`;
 const titleOf = counter => counter.name.slice(prefixOf(counter).length).replace(/_total$/, "");
 const isSought = counter => matches(counter.name, counter.event, counter.section);
@@ -40,14 +40,15 @@ function format(amount, counter) {
   return Number(amount.toPrecision(3)) + (suffix && " ") + suffix + (counter.type === "counter" || isPeak(counter) ? "/s" : "");
 }
 
-// Rates and sizes add up, but ratios do not. A cgroup includes those below it.
+// Rates and sizes add up, but ratios and percentiles do not. A cgroup includes those below it,
+// though its percentile may be lower than theirs.
 function combine(counter, list) {
-  const cgroups = new Set(list.map(series => series.labels.cgroup));
+  const cgroups = new Set(isHistogram(counter) ? [] : list.map(series => series.labels.cgroup));
   const amounts = list.filter(series => !hasAncestor(series.labels.cgroup, cgroups))
     .map(series => amountOf(counter, series)).filter(amount => amount !== null);
   const sum = amounts.reduce((a, b) => a + b, 0);
   if (amounts.length === 0) return null;
-  if (isPeak(counter)) return amounts.reduce((a, b) => Math.max(a, b));
+  if (isPeak(counter) || isHistogram(counter)) return amounts.reduce((a, b) => Math.max(a, b));
   return adds(counter) ? sum : sum / amounts.length;
 }
 
@@ -59,7 +60,11 @@ function hasAncestor(cgroup, cgroups) {
 
 const isPeak = counter => counter.name.endsWith("_peak_per_second");
 
-const adds = counter => counter.type === "counter" || counter.unit === "bytes";
+const isHistogram = counter => counter.type === "histogram";
+
+const adds = counter => counter.type === "counter" || (counter.unit === "bytes" && !isHistogram(counter));
+
+const captionOf = counter => `${isHistogram(counter) ? "p99 of " : ""}${titleOf(counter)} in ${counter.section}`;
 
 function groupBy(counter, keyOf) {
   const groups = new Map();
@@ -100,10 +105,10 @@ function drawCard(counter, chosen) {
 
   title.textContent = titleOf(counter);
   about.textContent = `${counter.section} · ${counter.series.length} series` +
-    (adds(counter) || counter.series.length === 1 ? "" : isPeak(counter) ? ", highest" : ", mean") +
+    (adds(counter) || counter.series.length === 1 ? "" : isPeak(counter) || isHistogram(counter) ? ", highest" : ", mean") +
     (coverage < 0.995 ? ` · ${Math.round(100 * coverage)}% coverage` : "");
   about.className = coverage < 0.995 ? "warn" : "faint";
-  value.textContent = format(history.at(-1), counter);
+  value.textContent = (isHistogram(counter) ? "p99 " : "") + format(history.at(-1), counter);
   chart.children[0].setAttribute("points", known.length > 1 ? `0,100 ${points.join(" ")} 100,100` : "");
   chart.children[1].setAttribute("points", points.join(" "));
   card.setAttribute("aria-pressed", counter === chosen);
@@ -126,7 +131,7 @@ function drawHeat(counter) {
   const cpus = groupBy(counter, series => series.labels.cpu).sort((a, b) => a[0] - b[0]);
   const top = cpus.reduce((most, [, amount]) => Math.max(most, amount), 0), many = cpus.length > FEW_CPUS;
 
-  find("#heat small").textContent = `${titleOf(counter)} in ${counter.section}; full colour is ${format(top, counter)}`;
+  find("#heat small").textContent = `${captionOf(counter)}; full colour is ${format(top, counter)}`;
   find(".cells").classList.toggle("many", many);
   find(".cells").replaceChildren(...cpus.map(([cpu, amount]) => {
     const share = top ? Math.max(amount, 0) / top : 0, text = `CPU ${cpu}: ${format(amount, counter)}`;
@@ -142,7 +147,7 @@ function drawWorkloads(counter) {
   const all = groupBy(counter, targetOf).filter(([name]) => isSought(counter) || matches(name));
   const top = all.sort((a, b) => b[1] - a[1]).slice(0, WORKLOADS_MAX);
 
-  find("#workloads small").textContent = `${titleOf(counter)} in ${counter.section}; ${top.length} of ${all.length}`;
+  find("#workloads small").textContent = `${captionOf(counter)}; ${top.length} of ${all.length}`;
   find("#workloads tbody").replaceChildren(...top.map(([name, amount]) => {
     const bar = element("div", {className: "bar"});
     bar.style.width = `${top[0][1] > 0 ? 100 * amount / top[0][1] : 0}%`;
@@ -155,6 +160,19 @@ function fillTable(selector, rows) {
   const body = find(`${selector} tbody`), text = JSON.stringify(rows);
   if (body.shownText !== text) body.replaceChildren(...rows.map(row));
   body.shownText = text;
+}
+
+function drawPercentiles(counter) {
+  find("#percentiles").hidden = !counter;
+  if (!counter) return;
+  const nameOf = ({labels}) => Object.entries(labels).filter(([name]) => name !== "depth")
+    .map(([name, value]) => `${name}=${value}`).join(" ") || "all";
+  const all = counter.series.filter(series => isSought(counter) || matches(targetOf(series)));
+  const top = all.sort((a, b) => (b.p99 ?? -1) - (a.p99 ?? -1)).slice(0, WORKLOADS_MAX);
+
+  find("#percentiles small").textContent = `${titleOf(counter)} in ${counter.section}; ${top.length} of ${all.length}`;
+  fillTable("#percentiles", top.map(series => [nameOf(series), format(series.rate, {type: "counter"}),
+    ...[series.p50, series.p90, series.p99].map(amount => format(amount, counter))]));
 }
 
 function drawFailures(sections) {
@@ -178,6 +196,7 @@ function render() {
 
   drawFailures(latest.sections);
   drawCards(counters, chosen);
+  drawPercentiles(pick(series => "p99" in series));
   drawHeat(pick(series => "cpu" in series.labels));
   drawWorkloads(pick(series => targetOf(series) !== undefined));
   fillTable("#resources", latest.resources.map(({name, state, capacity, users, waiters}) =>

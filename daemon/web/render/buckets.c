@@ -39,12 +39,27 @@ bool read_classic(const View *view, const SnapshotFamily *family, size_t i, Clas
     return true;
 }
 
-/* OpenMetrics wants a whole number spelled with a point. */
+/* With the fewest digits that give the same number back. */
+static char *put_with_exponent(char *out, double value) {
+    int length = 0;
+
+    for (int decimals = 0; decimals <= 16; decimals++) {
+        length = snprintf(out, NUMBER_MAX, "%.*e", decimals, value);
+        if (strtod(out, NULL) == value)
+            break;
+    }
+    return out + length;
+}
+
+/* OpenMetrics wants a whole number spelled with a point. From protobuf, Prometheus spells those
+ * from a million on with an exponent, and buckets add up over hosts only if text does the same. The
+ * labels of peaks were released without one. */
 void spell_bounds(Buckets buckets, char (*texts)[NUMBER_MAX]) {
     double bound = buckets.first;
 
     FOREACH(text, texts, buckets.n - 1) {
-        char *end = put_real(*text, bound);
+        char *end = buckets.native && bound >= 1e6 ? put_with_exponent(*text, bound)
+                                                   : put_real(*text, bound);
 
         *end = '\0';
         if (!strpbrk(*text, ".e"))

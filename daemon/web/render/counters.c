@@ -4,7 +4,7 @@
 #include <math.h>
 #include <time.h>
 
-#include "web/render/number.h"
+#include "web/render/buckets.h"
 
 #define RATE_DIGITS 9
 #define COVERAGE_DIGITS 6
@@ -53,6 +53,7 @@ static char *put_optional(char *out, double value, int digits) {
     return isfinite(value) ? put_rounded(out, value, digits) : stpcpy(out, "null");
 }
 
+/* Leaves the object open. */
 static void put_series(const View *view, size_t series, const SnapshotValue *value, Buffer *out) {
     uint32_t set = view->layout.series[series];
     size_t labels_length = view->label_offsets[set + 1] - view->label_offsets[set];
@@ -64,6 +65,31 @@ static void put_series(const View *view, size_t series, const SnapshotValue *val
     p = put_value(stpcpy(p, "}, \"value\": "), value);
     p = put_optional(stpcpy(p, ", \"rate\": "), value->rate, RATE_DIGITS);
     p = put_optional(stpcpy(p, ", \"coverage\": "), value->coverage, COVERAGE_DIGITS);
+    out->length = (size_t)(p - out->data);
+}
+
+static void put_histogram(const CounterStream *stream, const SnapshotFamily *family, size_t i,
+                          Buffer *out) {
+    const SnapshotValue *values = view_values(stream->view, family, i);
+    size_t n_numbers = (size_t)2 * family->buckets.n + N_NATIVE_VALUES;
+    ClassicHistogram classic;
+
+    if (!read_classic(stream->view, family, i, &classic) ||
+        !buffer_reserve(out, n_numbers * (NUMBER_MAX + 16)))
+        return;
+    char *p = put_value(stpcpy(out->data + out->length, ", \"count\": "), &values[NATIVE_COUNT]);
+    p = put_value(stpcpy(p, ", \"sum\": "), &classic.sum);
+    for (size_t j = 0; j < N_QUANTILES; j++) {
+        const SnapshotValue *quantile = &values[NATIVE_QUANTILES + j];
+
+        p += sprintf(p, ", \"p%u\": ", quantile_percent(j));
+        p = quantile->kind == VALUE_ABSENT ? stpcpy(p, "null") : put_value(p, quantile);
+    }
+    p = stpcpy(p, ", \"buckets\": {");
+    for (size_t j = 0; j < family->buckets.n; j++) {
+        p = stpcpy(stpcpy(stpcpy(p, j > 0 ? ", \"" : "\""), stream->bounds[j]), "\": ");
+        p = put_value(p, &(SnapshotValue){.integer = classic.counts[j], .kind = VALUE_INTEGER});
+    }
     *p++ = '}';
     out->length = (size_t)(p - out->data);
 }
@@ -75,7 +101,8 @@ static bool is_selected(const CounterStream *stream, const SnapshotFamily *famil
 
     FOREACH(pattern, stream->names.items, stream->names.n)
         named |= glob_matches(*pattern, name);
-    return named && family->section != 0 && family->type != METRIC_HISTOGRAM &&
+    return named && family->section != 0 &&
+           (family->type != METRIC_HISTOGRAM || family->buckets.native) &&
            view_has_values(view, family) &&
            (stream->collectors.n == 0 ||
             strings_contain(&stream->collectors, view_text(view, family->collector)));
@@ -98,6 +125,8 @@ static bool open_family(CounterStream *stream, const SnapshotFamily *family, Buf
     put_field("type", metric_type_name(family->type), out);
     put_field("unit", view_text(view, family->unit), out);
     buffer_puts(out, "\"series\": [");
+    if (family->buckets.native)
+        spell_bounds(family->buckets, stream->bounds);
     stream->series = 0;
     stream->has_series = false;
     return true;
@@ -116,13 +145,16 @@ static void put_head(usec_t wall_time, Buffer *out) {
 
 static void put_next_series(CounterStream *stream, const SnapshotFamily *family, Buffer *out) {
     size_t i = stream->series++;
-    const SnapshotValue *value = &stream->view->values[family->first_value + i];
+    const SnapshotValue *value = view_values(stream->view, family, i);
 
     if (value->kind == VALUE_ABSENT)
         return;
     buffer_puts(out, stream->has_series ? ",\n  " : "\n  ");
     stream->has_series = true;
     put_series(stream->view, family->first_series + i, value, out);
+    if (family->buckets.native)
+        put_histogram(stream, family, i, out);
+    buffer_putc(out, '}');
 }
 
 /* Returns the state that follows. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "web/render/number.h"
 #include "web/render/view.h"
 
 typedef enum StreamState {
@@ -20,6 +21,7 @@ typedef struct CounterStream {
     StreamState state;
     size_t family, series; /* the next to write */
     bool has_families, has_series;
+    char bounds[BUCKETS_MAX][NUMBER_MAX]; /* of the open family, if that is a histogram */
 } CounterStream;
 
 /* Appends about `wanted` bytes, or what is left. */

@@ -3,12 +3,6 @@
 
 #include "web/render/buckets.h"
 
-const char *text_content_type(TextFormat format) {
-    if (format == TEXT_OPENMETRICS)
-        return "application/openmetrics-text; version=1.0.0; charset=utf-8; escaping=underscores";
-    return "text/plain; version=0.0.4; charset=utf-8";
-}
-
 static void start_comment(const char *keyword, const char *name, const char *suffix, Buffer *out) {
     buffer_puts(out, keyword);
     buffer_puts(out, name);
@@ -16,16 +10,17 @@ static void start_comment(const char *keyword, const char *name, const char *suf
     buffer_putc(out, ' ');
 }
 
-static void put_comments(const View *view, const SnapshotFamily *family, TextFormat format,
+static void put_comments(const View *view, const SnapshotFamily *family, Format format,
                          Buffer *out) {
     const char *name = view_text(view, family->name);
-    const char *suffix = format == TEXT_OPENMETRICS ? "" : metric_suffix(family->type);
+    const char *suffix = format == FORMAT_OPENMETRICS ? "" : metric_suffix(family->type);
 
     start_comment("# HELP ", name, suffix, out);
-    put_escaped(view_text(view, family->help), format == TEXT_OPENMETRICS ? "\\\n\"" : "\\\n", out);
+    put_escaped(view_text(view, family->help), format == FORMAT_OPENMETRICS ? "\\\n\"" : "\\\n",
+                out);
     start_comment("\n# TYPE ", name, suffix, out);
     buffer_puts(out, metric_type_name(family->type));
-    if (format == TEXT_OPENMETRICS && family->unit != 0) {
+    if (format == FORMAT_OPENMETRICS && family->unit != 0) {
         start_comment("\n# UNIT ", name, suffix, out);
         buffer_puts(out, view_text(view, family->unit));
     }
@@ -59,14 +54,10 @@ static void put_samples(const View *view, const SnapshotFamily *family, usec_t n
     const char *name = view_text(view, family->name), *suffix = metric_suffix(family->type);
 
     for (size_t i = 0; i < family->n_series; i++) {
-        SnapshotValue value = view->values[family->first_value + i];
+        SnapshotValue value = view_sample(view, family, i, now);
 
-        if (value.kind == VALUE_ABSENT)
-            continue;
-        if (family->type == METRIC_AGE)
-            value = (SnapshotValue){.real = (double)(now - MIN(now, value.integer)) / SECOND,
-                                    .kind = VALUE_REAL};
-        put_line(view, name, suffix, family->first_series + i, NULL, &value, out);
+        if (value.kind != VALUE_ABSENT)
+            put_line(view, name, suffix, family->first_series + i, NULL, &value, out);
     }
 }
 
@@ -92,21 +83,11 @@ static void put_histograms(const View *view, const SnapshotFamily *family, Buffe
     }
 }
 
-void render_metrics(const View *view, TextFormat format, const Strings *sections, Buffer *out) {
-    usec_t now = now_usec();
-
-    FOREACH(family, view->layout.families, view->layout.header.n_families) {
-        if (sections && family->section != 0 &&
-            !strings_contain(sections, view_text(view, family->section)))
-            continue;
-        if (!view_has_values(view, family))
-            continue;
-        put_comments(view, family, format, out);
-        if (family->type == METRIC_HISTOGRAM)
-            put_histograms(view, family, out);
-        else
-            put_samples(view, family, now, out);
-    }
-    if (format == TEXT_OPENMETRICS)
-        buffer_puts(out, "# EOF\n");
+void put_text_family(const View *view, const SnapshotFamily *family, Format format, usec_t now,
+                     Buffer *out) {
+    put_comments(view, family, format, out);
+    if (family->type == METRIC_HISTOGRAM)
+        put_histograms(view, family, out);
+    else
+        put_samples(view, family, now, out);
 }

@@ -62,6 +62,10 @@ int view_from_file(int fd, SnapshotInfo info, View **ret) {
     int r = layout_map(fd, false, &like.layout);
     if (r < 0)
         return r;
+    if (!layout_is_sound(&like.layout)) {
+        layout_unmap(&like.layout);
+        return -EBADMSG;
+    }
     size_t n_sets = like.layout.header.n_label_sets;
     AUTO_FREE size_t *offsets = calloc(n_sets + 1, sizeof(size_t));
 

@@ -19,7 +19,8 @@ struct View {
     SnapshotValue values[];
 };
 
-/* Copies the values of a snapshot file, which the caller keeps. */
+/* Copies the values of a snapshot file, which the caller keeps. Gives -EBADMSG unless
+ * layout_is_sound(). */
 int view_from_file(int fd, SnapshotInfo info, View **ret);
 /* Copies the values that an earlier view's file has now. */
 int view_renew(View *earlier, SnapshotInfo info, View **ret);
@@ -41,6 +42,17 @@ static inline const SnapshotValue *view_values(const View *view, const SnapshotF
 
 static inline const uint64_t *view_bins(const View *view, const SnapshotFamily *family, size_t i) {
     return view->bins + family->first_bin + i * family->bins_per_series;
+}
+
+/* The value of a series that is no histogram. An age is as of `now`. */
+static inline SnapshotValue view_sample(const View *view, const SnapshotFamily *family, size_t i,
+                                        usec_t now) {
+    SnapshotValue value = view->values[family->first_value + i];
+
+    if (family->type != METRIC_AGE || value.kind == VALUE_ABSENT)
+        return value;
+    return (SnapshotValue){.real = (double)(now - MIN(now, value.integer)) / SECOND,
+                           .kind = VALUE_REAL};
 }
 
 /* A row of texts, such as a label set's, is walked with this until it gives an empty one. */
