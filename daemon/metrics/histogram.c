@@ -150,11 +150,14 @@ void histogram_read(const Series *series, SnapshotValue *ret) {
         ret[NATIVE_QUANTILES + i] = real_value(histogram->quantiles[i]);
 }
 
-void histogram_read_bins(const Series *series, uint64_t *ret) {
+size_t histogram_read_bins(const Series *series, uint64_t *ret) {
+    if (!series->is_native)
+        return 0;
     const NativeHistogram *histogram = series->native;
     BinRange all = series->family->bins;
 
     memset(ret, 0, all.n * sizeof(uint64_t));
     for (size_t i = 0; i < histogram->range.n; i++)
         ret[histogram->range.first - all.first + i] = histogram->bins[i].total;
+    return all.n;
 }

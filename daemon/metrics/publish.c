@@ -141,10 +141,7 @@ int publish(Publication *publication, Store *store, const Config *config) {
     FOREACH(series, publication->series, publication->layout.header.n_series) {
         series_read(*series, value);
         value += series_n_values(*series);
-        if ((*series)->is_native) {
-            histogram_read_bins(*series, bins);
-            bins += (*series)->family->bins.n;
-        }
+        bins += histogram_read_bins(*series, bins);
     }
     return 0;
 }

@@ -57,12 +57,13 @@ static char *put_with_exponent(char *out, double value) {
 void spell_bounds(Buckets buckets, char (*texts)[NUMBER_MAX]) {
     double bound = buckets.first;
 
-    FOREACH(text, texts, buckets.n - 1) {
-        char *end = buckets.native && bound >= 1e6 ? put_with_exponent(*text, bound)
-                                                   : put_real(*text, bound);
+    for (size_t i = 0; i + 1 < buckets.n; i++) {
+        char *text = texts[i];
+        char *end =
+            buckets.native && bound >= 1e6 ? put_with_exponent(text, bound) : put_real(text, bound);
 
         *end = '\0';
-        if (!strpbrk(*text, ".e"))
+        if (!strpbrk(text, ".e"))
             (void)stpcpy(end, ".0");
         bound *= buckets.factor;
     }
