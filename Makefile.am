@@ -47,6 +47,7 @@ include collectors/amdgpu/Makefile.inc
 include collectors/cpumcf/Makefile.inc
 include collectors/perf/Makefile.inc
 include collectors/resctrl/Makefile.inc
+include collectors/trace/Makefile.inc
 
 include conf/Makefile.inc
 include docs/Makefile.inc

@@ -4,6 +4,7 @@
 #include "config/spelling.h"
 #include "sampler/cgroup_source.h"
 #include "sampler/check.h"
+#include "sampler/machine.h"
 
 static const Metric waiting = {
     "waiting", METRIC_COUNTER, "Time in which some task of the cgroup waited for the resource.",
@@ -81,16 +82,6 @@ static int check(Check *check) {
     return 0;
 }
 
-/* Its name if sysfs has one, or else MAJOR:MINOR. */
-static void name_device(const char *sysfs, const char *line, char name[static NAME_MAX + 1]) {
-    char link[PATH_MAX], target[PATH_MAX] = "";
-
-    (void)snprintf(name, NAME_MAX + 1, "%.*s", (int)strcspn(line, " \n"), line);
-    (void)snprintf(link, sizeof(link), "%s/dev/block/%s", sysfs, name);
-    if (readlink(link, target, sizeof(target) - 1) > 0)
-        (void)snprintf(name, NAME_MAX + 1, "%s", basename(target));
-}
-
 static void add_value(const char *sysfs, CgroupRead *read, const Value *value, const char *line) {
     const char *key = memmem(line, strcspn(line, "\n"), value->key, strlen(value->key));
     bool by_device = streq(value->line, "*"), is_new = read->samples.from_zero;
@@ -101,7 +92,8 @@ static void add_value(const char *sysfs, CgroupRead *read, const Value *value, c
         return;
     labels_add_all(&labels, read->cgroup->labels);
     if (by_device) {
-        name_device(sysfs, line, device);
+        (void)snprintf(device, sizeof(device), "%.*s", (int)strcspn(line, " \n"), line);
+        machine_name_device(sysfs, device);
         labels_add(&labels, LABEL_DEVICE, "device", device);
     }
     labels_add_all(&labels, LABELS(value->label));

@@ -10,7 +10,8 @@
     X(ppc_imc)        \
     X(cpumcf)         \
     X(resctrl)        \
-    X(cgroup)
+    X(cgroup)         \
+    X(trace)
 
 #define DECLARE(name) extern const Collector name##_collector;
 #define ADDRESS(name) &name##_collector,

@@ -1,41 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 #include "bpf/charge.h"
 
-#include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <pthread.h>
 #include <sched.h>
-#include <sys/mman.h>
 
-#include "base/file.h"
-#include "base/library.h"
-#include "base/log.h"
-#include "base/text.h"
+#include "bpf/explain.h"
+#include "bpf/library.h"
 
-#define LIBRARY "libbpf.so.1"
-#define FUNCTIONS(X)                    \
-    X(libbpf_set_print)                 \
-    X(bpf_object__open_mem)             \
-    X(bpf_object__load)                 \
-    X(bpf_object__close)                \
-    X(bpf_object__find_map_by_name)     \
-    X(bpf_object__find_program_by_name) \
-    X(bpf_program__fd)                  \
-    X(bpf_map__fd)                      \
-    X(bpf_map__set_max_entries)         \
-    X(bpf_map__set_inner_map_fd)        \
-    X(bpf_map_create)                   \
-    X(bpf_map_update_elem)              \
-    X(bpf_map_delete_elem)              \
-    X(bpf_map_lookup_and_delete_elem)   \
-    X(bpf_raw_tracepoint_open)          \
-    X(bpf_prog_test_run_opts)           \
-    X(bpf_obj_get_info_by_fd)           \
-    X(ring_buffer__new)                 \
-    X(ring_buffer__consume)             \
-    X(ring_buffer__free)
-DECLARE_LIBRARY(libbpf, FUNCTIONS);
-DEFINE_LIBRARY(libbpf, LIBRARY, FUNCTIONS);
+#define NEWS_SIZE (1U << 18)
+#define THREADED_PROCESSES_MAX 8192
 
 static const _Alignas(8) char object_file[] = {
 #include "daemon/bpf/charge.bpf.inc"
@@ -43,15 +16,17 @@ static const _Alignas(8) char object_file[] = {
 
 static const struct {
     const char *program, *tracepoint;
-} hooks[] = {{"pmud_new_task", "task_newtask"},
-             {"pmud_mkdir", "cgroup_mkdir"},
-             {"pmud_rename", "task_rename"},
-             {"pmud_switch", "sched_switch"}};
+    ChargeTask task; /* that needs it; charging needs them all */
+} hooks[] = {{"pmud_new_task", "task_newtask", TASK_NAME_PROCESSES},
+             {"pmud_mkdir", "cgroup_mkdir", TASK_NAME_CGROUPS},
+             {"pmud_rename", "task_rename", TASK_CHARGE},
+             {"pmud_switch", "sched_switch", TASK_CHARGE},
+             {"pmud_flush", NULL, TASK_CHARGE}};
 
 /* The object owns the descriptors of its maps and programs. */
 typedef struct ChargeHandles {
     struct bpf_object *object;
-    int counters, blocks, owners, free_slots, processes, flush;
+    int counters, blocks, owners, free_slots, flush;
     int links[ELEMENTSOF(hooks)];
     struct ring_buffer *news;
     NewsHandler handler;
@@ -62,31 +37,16 @@ static size_t block_size(ChargeSizes sizes) {
     return (size_t)sizes.n_cpus * sizes.n_slots * sizeof(ChargeRow);
 }
 
-static int map_memory(int fd, size_t size, void *ret) {
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-
-    if (memory == MAP_FAILED)
-        return -errno;
-    (void)madvise(memory, size, MADV_DONTFORK);
-    memcpy(ret, &memory, sizeof(memory));
-    return 0;
-}
-
-static void unmap(void *memory, size_t size) {
-    if (memory)
-        (void)munmap(memory, size);
-}
-
 void charge_unload(ChargePrograms *programs) {
     ChargeHandles *handles = programs->handles;
 
     FOREACH(link, handles->links, ELEMENTSOF(hooks))
         closep(link);
     libbpf.ring_buffer__free(handles->news);
-    unmap(programs->control, sizeof(ChargeControl));
-    unmap(programs->cpus, programs->sizes.n_cpus * sizeof(ChargeCpu));
+    unmap_memory(programs->control, sizeof(ChargeControl));
+    unmap_memory(programs->cpus, programs->sizes.n_cpus * sizeof(ChargeCpu));
     FOREACH(block, programs->blocks, CHARGE_BLOCKS)
-        unmap(*block, block_size(programs->sizes));
+        unmap_memory(*block, block_size(programs->sizes));
     libbpf.bpf_object__close(handles->object);
     free(programs);
 }
@@ -123,27 +83,21 @@ static int program_fd(const ChargeHandles *handles, const char *name) {
     return libbpf.bpf_program__fd(libbpf.bpf_object__find_program_by_name(handles->object, name));
 }
 
-__attribute__((format(printf, 2, 0))) static int
-log_for_libbpf(enum libbpf_print_level level, const char *format, va_list arguments) {
-    AUTO_BUFFER Buffer text = {0};
-
-    if (level != LIBBPF_WARN || log_max_level() < LOG_DEBUG)
-        return 0;
-    buffer_vprintf(&text, format, arguments);
-    for (char *rest = buffer_text(&text) ? text.data : NULL, *line;
-         (line = strsep(&rest, "\n")) && *line;)
-        log_fields(LOG_DEBUG, NULL, "%s", line);
-    return 0;
+static bool needs_hook(ChargeSizes sizes, size_t hook) {
+    return sizes.task == TASK_CHARGE || sizes.task == hooks[hook].task;
 }
 
 static int load_object(ChargeHandles *handles, ChargeSizes sizes, int block) {
     const struct {
         const char *map;
         uint32_t entries;
-    } entries[] = {{"pmud_cpus", sizes.n_cpus},
-                   {"pmud_counters", sizes.n_cpus * CHARGE_COLUMNS},
-                   {"pmud_owners", sizes.n_owners},
-                   {"pmud_free", sizes.n_slots}};
+    } entries[] = {
+        {"pmud_cpus", sizes.n_cpus},
+        {"pmud_counters", sizes.n_cpus * CHARGE_COLUMNS},
+        {"pmud_owners", sizes.n_owners},
+        {"pmud_free", sizes.n_slots},
+        {"pmud_news", sizes.task == TASK_CHARGE ? NEWS_SIZE : (uint32_t)sysconf(_SC_PAGESIZE)},
+        {"pmud_processes", sizes.task == TASK_NAME_CGROUPS ? 1 : THREADED_PROCESSES_MAX}};
 
     handles->object = libbpf.bpf_object__open_mem(object_file, sizeof(object_file), NULL);
     if (!handles->object)
@@ -152,6 +106,10 @@ static int load_object(ChargeHandles *handles, ChargeSizes sizes, int block) {
     FOREACH(entry, entries, ELEMENTSOF(entries))
         if (r >= 0)
             r = libbpf.bpf_map__set_max_entries(find_map(handles, entry->map), entry->entries);
+    for (size_t i = 0; r >= 0 && i < ELEMENTSOF(hooks); i++)
+        r = libbpf.bpf_program__set_autoload(
+            libbpf.bpf_object__find_program_by_name(handles->object, hooks[i].program),
+            needs_hook(sizes, i));
     return r < 0 ? r : libbpf.bpf_object__load(handles->object);
 }
 
@@ -169,7 +127,7 @@ static int open_maps(ChargePrograms *programs) {
     handles->blocks = map_fd(handles, "pmud_blocks");
     handles->owners = map_fd(handles, "pmud_owners");
     handles->free_slots = map_fd(handles, "pmud_free");
-    handles->processes = map_fd(handles, "pmud_processes");
+    programs->processes_fd = map_fd(handles, "pmud_processes");
     handles->flush = program_fd(handles, "pmud_flush");
     programs->news_fd = map_fd(handles, "pmud_news");
     handles->news = libbpf.ring_buffer__new(programs->news_fd, on_news, handles, NULL);
@@ -190,8 +148,11 @@ static int open_maps(ChargePrograms *programs) {
     return 0;
 }
 
-static int attach(ChargeHandles *handles) {
+static int attach(ChargeHandles *handles, ChargeSizes sizes) {
     for (size_t i = 0; i < ELEMENTSOF(hooks); i++) {
+        if (!hooks[i].tracepoint || !needs_hook(sizes, i))
+            continue;
+
         int fd = libbpf.bpf_raw_tracepoint_open(hooks[i].tracepoint,
                                                 program_fd(handles, hooks[i].program));
 
@@ -203,7 +164,7 @@ static int attach(ChargeHandles *handles) {
 }
 
 int charge_load(ChargeSizes sizes, ChargePrograms **ret) {
-    int r = libbpf_load();
+    int r = libbpf_start();
     if (r < 0)
         return r;
 
@@ -222,35 +183,11 @@ int charge_load(ChargeSizes sizes, ChargePrograms **ret) {
     if (r >= 0)
         r = install_block(programs, 0, block, &programs->blocks[0]);
     if (r >= 0)
-        r = attach(programs->handles);
+        r = attach(programs->handles, sizes);
     if (r < 0)
         return r;
     *ret = TAKE_PTR(programs);
     return 0;
-}
-
-static int run_on(const ChargePrograms *programs, int cpu) {
-    struct bpf_test_run_opts options = {
-        .sz = sizeof(options), .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = (uint32_t)cpu};
-
-    return libbpf.bpf_prog_test_run_opts(programs->handles->flush, &options);
-}
-
-static Failure *explain(int error) {
-    if (error == -ELIBACC)
-        return failure_new(REASON_NOT_FOUND, 0, "install libbpf 1 (libbpf1, libbpf)",
-                           LIBRARY " cannot be loaded");
-    if (error == -EPERM || error == -EACCES)
-        return failure_new(REASON_PERMISSION, error,
-                           "give pmud CAP_BPF and CAP_PERFMON, or CAP_SYS_ADMIN, and allow the "
-                           "system call bpf in its seccomp profile or SystemCallFilter=",
-                           "pmud may not load BPF programs");
-    if (error == -ENOMEM || error == -EMFILE || error == -ENFILE)
-        return failure_from_errno(error, "loading the BPF programs");
-    return failure_new(
-        REASON_UNSUPPORTED, error,
-        "use Linux 5.10 or later, built with CONFIG_BPF_EVENTS; --log-level debug shows more",
-        "the kernel refuses the BPF programs");
 }
 
 static bool is_compiled(const ChargePrograms *programs) {
@@ -268,13 +205,11 @@ Failure *charge_check(bool needs_jit) {
     CLEANUP(charge_unloadp) ChargePrograms *programs = NULL;
 
     pthread_mutex_lock(&lock);
-    int r = libbpf_load();
-    if (r >= 0 && !(needs_jit ? has_jit : loads)) {
-        (void)libbpf.libbpf_set_print(log_for_libbpf);
+    int r = libbpf_start();
+    if (r >= 0 && !(needs_jit ? has_jit : loads))
         r = charge_load((ChargeSizes){1, 1, 1}, &programs);
-    }
     if (programs) {
-        r = run_on(programs, sched_getcpu());
+        r = run_program_on(programs->handles->flush, sched_getcpu());
         loads = r >= 0;
         has_jit = loads && is_compiled(programs);
     }
@@ -285,7 +220,7 @@ Failure *charge_check(bool needs_jit) {
         return failure_new(REASON_UNSUPPORTED, 0,
                            "set the sysctl net.core.bpf_jit_enable to 1, or attribution = bpf",
                            "BPF would run without a JIT, and slow each switch more");
-    return r < 0 ? explain(r) : NULL;
+    return r < 0 ? explain_bpf_failure(r) : NULL;
 }
 
 int charge_set_counter(const ChargePrograms *programs, int cpu, unsigned column, int fd) {
@@ -297,7 +232,7 @@ int charge_set_counter(const ChargePrograms *programs, int cpu, unsigned column,
 
 /* It fails on a CPU that is offline, where nothing is left to charge. */
 void charge_flush(const ChargePrograms *programs, int cpu) {
-    (void)run_on(programs, cpu);
+    (void)run_program_on(programs->handles->flush, cpu);
 }
 
 void charge_take_news(const ChargePrograms *programs, NewsHandler handler, void *userdata) {
@@ -331,5 +266,5 @@ void charge_name_process(const ChargePrograms *programs, pid_t pid, const char *
     OwnerKey key = {0};
 
     (void)snprintf(key.name, sizeof(key.name), "%s", name);
-    (void)libbpf.bpf_map_update_elem(programs->handles->processes, &pid, &key, BPF_ANY);
+    (void)libbpf.bpf_map_update_elem(programs->processes_fd, &pid, &key, BPF_ANY);
 }

@@ -10,8 +10,16 @@
 /* Beside the owners with slots, the programs' table holds those that nobody wants. */
 #define IGNORED_MAX 6144
 
+/* Other programs have these only find out what owners are called, which costs a switch nothing. */
+typedef enum ChargeTask {
+    TASK_CHARGE,
+    TASK_NAME_CGROUPS,
+    TASK_NAME_PROCESSES,
+} ChargeTask;
+
 typedef struct ChargeSizes {
     uint32_t n_cpus, n_slots, n_owners;
+    ChargeTask task;
 } ChargeSizes;
 
 typedef struct ChargePrograms {
@@ -19,7 +27,8 @@ typedef struct ChargePrograms {
     ChargeControl *control;
     ChargeCpu *cpus;
     ChargeRow *blocks[CHARGE_BLOCKS];
-    int news_fd; /* readable while there are announcements */
+    int news_fd;      /* readable while there are announcements */
+    int processes_fd; /* the map of their names */
     struct ChargeHandles *handles;
 } ChargePrograms;
 

@@ -112,23 +112,12 @@ static void before_change(void *source) {
         charger_drain(charger_of(self->attribution), true);
 }
 
-/* The programs forget a process's name when it has been idle while thousands of others started.
- * They learn of a new one only when its first thread runs. */
-static void name_processes(const PerfSource *self) {
-    const ChargePrograms *programs = charger_of(self->attribution)->programs;
-
-    TAILQ_EACH(target, &self->source.targets->targets, link)
-        LIST_EACH(workload, &target->workloads, link)
-            if (programs && workload->n_threads > 1)
-                charge_name_process(programs, workload->pid, workload->name);
-}
-
 static void after_scan(void *userdata) {
     PerfSource *self = userdata;
 
     self->source.services->round++;
     if (self->source.settings->processes.n > 0 && self->attribution)
-        name_processes(self);
+        charger_name_processes(charger_of(self->attribution), self->source.targets);
     else if (self->source.settings->processes.n > 0)
         TAILQ_EACH(binding, &self->bindings.all, link)
             if (binding->workload->pid != 0)

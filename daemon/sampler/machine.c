@@ -140,3 +140,11 @@ uint64_t machine_fingerprint(const char *sysfs) {
         return hash_machine(online, pmus);
     return hash_machine(kept_online = TAKE_FD(online), kept_pmus = TAKE_FD(pmus));
 }
+
+void machine_name_device(const char *sysfs, char name[static NAME_MAX + 1]) {
+    char link[PATH_MAX], target[PATH_MAX] = "";
+
+    (void)snprintf(link, sizeof(link), "%s/dev/block/%s", sysfs, name);
+    if (readlink(link, target, sizeof(target) - 1) > 0)
+        (void)snprintf(name, NAME_MAX + 1, "%s", basename(target));
+}

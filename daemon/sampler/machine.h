@@ -42,3 +42,6 @@ long long machine_cpuinfo_number(const char *procfs, const char *key);
 /* Changes when a CPU or a PMU comes or goes. The loop's thread asks every second, so for that one
  * the files stay open. */
 uint64_t machine_fingerprint(const char *sysfs);
+
+/* Replaces MAJOR:MINOR with the name of that block device, if sysfs has one. */
+void machine_name_device(const char *sysfs, char name[static NAME_MAX + 1]);

@@ -319,6 +319,12 @@ static void report_skipped(TargetSet *set, size_t n, const char *example, int er
         log_warning("[%s] %s.", set->section_name, set->skipped_note);
 }
 
+Target *target_set_find(const TargetSet *set, const char *name) {
+    AUTO_FREE Label *labels = target_labels(set->section, name, 0);
+
+    return labels ? find_target(set, labels) : NULL;
+}
+
 int target_set_meet(TargetSet *set, const char *name) {
     AUTO_FREE Label *labels = target_labels(set->section, name, 0);
     Target *target = NULL;

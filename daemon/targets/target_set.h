@@ -83,6 +83,8 @@ void target_set_mark(TargetSet *set, const TargetScan *scan);
  * far as there is room. A newcomer never displaces a target that is being counted. */
 void target_set_apply(TargetSet *set, TargetScan *scan);
 
+/* The target of a cgroup or a command, or NULL. */
+Target *target_set_find(const TargetSet *set, const char *name);
 /* For a source that has seen something run under a name that the section selects, and that is no
  * target yet. Adds it if there is room; it lingers unless a scan finds it. Frees no target. */
 int target_set_meet(TargetSet *set, const char *name);

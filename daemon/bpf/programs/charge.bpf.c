@@ -1,26 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Charges what each CPU's counters have counted to the task that leaves it; see charge_layout.h. It
  * reads no kernel structure, so it needs neither BTF nor tracefs, and runs under lockdown. */
-#include <linux/bpf.h>
 #include <linux/sched.h>
-#include <stdbool.h>
 
-#include <bpf/bpf_helpers.h>
-
-#include "bpf/charge_layout.h"
-
-/* The helpers that read counters demand a licence that goes with the GPL. */
-char licence[] SEC("license") = "Dual MIT/GPL";
-
-/* The loader sets the sizes that are 1 here. */
-#define MAP(name, kind, key, value, entries, flags) \
-    struct {                                        \
-        __uint(type, BPF_MAP_TYPE_##kind);          \
-        __uint(key_size, key);                      \
-        __uint(value_size, value);                  \
-        __uint(max_entries, entries);               \
-        __uint(map_flags, flags);                   \
-    } name SEC(".maps")
+#include "bpf/programs/common.h"
 
 MAP(pmud_control, ARRAY, 4, sizeof(ChargeControl), 1, BPF_F_MMAPABLE);
 MAP(pmud_cpus, ARRAY, 4, sizeof(ChargeCpu), 1, BPF_F_MMAPABLE);
@@ -28,11 +11,8 @@ MAP(pmud_counters, PERF_EVENT_ARRAY, 4, 4, 1, 0);
 MAP(pmud_blocks, ARRAY_OF_MAPS, 4, 4, CHARGE_BLOCKS, 0);
 MAP(pmud_owners, HASH, sizeof(OwnerKey), 4, 1, 0);
 MAP(pmud_free, QUEUE, 0, 4, 1, 0);
-MAP(pmud_news, RINGBUF, 0, 0, 1 << 18, 0);
-/* The name of each process that has several threads, since these may have names of their own. */
-MAP(pmud_processes, LRU_HASH, 4, sizeof(OwnerKey), 8192, 0);
+MAP(pmud_news, RINGBUF, 0, 0, 1, 0);
 
-#define ONCE(variable) (*(volatile __typeof__(variable) *)&(variable))
 #define IS_COUNT(step) ((step) >> 62 == 0)
 #define IS_ERROR(value) ((value) >= (__u64)-4095)
 
@@ -71,31 +51,18 @@ static __noinline __u32 row_of(ChargeControl *control, const OwnerKey *key) {
 }
 
 static __always_inline __u32 row_of_cgroup(ChargeControl *control) {
-    OwnerKey key = {.name = {[OWNER_NAME_SIZE - 1] = 1}};
+    OwnerKey key;
 
     if (!control->by_cgroup)
         return NO_SLOT;
-    key.cgroup_id = bpf_get_current_cgroup_id();
+    get_current_cgroup(&key);
     return row_of(control, &key);
 }
 
 static __always_inline __u32 row_of_process(ChargeControl *control) {
-    __u64 ids = bpf_get_current_pid_tgid();
-    __u32 process = ids >> 32;
-    OwnerKey key = {.name = {0}};
+    OwnerKey key;
 
-    if (!control->by_name || process == 0)
-        return NO_SLOT;
-
-    OwnerKey *noted = bpf_map_lookup_elem(&pmud_processes, &process);
-    bool is_first_thread = process == (__u32)ids;
-    if (noted && !is_first_thread)
-        key = *noted;
-    else
-        bpf_get_current_comm(key.name, sizeof(key.name));
-    if (noted && is_first_thread)
-        *noted = key;
-    return row_of(control, &key);
+    return control->by_name && get_current_name(&key) ? row_of(control, &key) : NO_SLOT;
 }
 
 typedef struct Rows {

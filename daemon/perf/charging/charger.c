@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "base/loop.h"
+#include "bpf/explain.h"
 #include "perf/charging/attribution.h"
 #include "perf/charging/drain.h"
 #include "sampler/machine.h"
@@ -158,8 +159,7 @@ static void finish_job(Job *base) {
         columns_install(&charger->columns, charger->programs, job->n_blocks);
     }
     if (r < 0 || !was_settled) {
-        AUTO_FAILURE Failure *failure =
-            r < 0 ? failure_from_errno(r, "setting up the BPF programs") : NULL;
+        AUTO_FAILURE Failure *failure = r < 0 ? explain_bpf_failure(r) : NULL;
 
         failure_set(&charger->failure, failure);
         resource_notify_users(&charger->resource);
@@ -171,6 +171,8 @@ static void finish_job(Job *base) {
 }
 
 static bool has_users_by(const Charger *charger, WorkloadKind kind) {
+    if (charger->sizes.task != TASK_CHARGE)
+        return (kind == WORKLOAD_CGROUP) == (charger->sizes.task == TASK_NAME_CGROUPS);
     LIST_EACH(attribution, &charger->attributions, link)
         if (attribution->kind == kind)
             return true;
@@ -261,7 +263,7 @@ void charger_update(Charger *charger, bool retry) {
     charger->doubts_rings |= retry;
     if (!lacks_memory(charger))
         failure_set(&charger->failure, NULL);
-    if (charger->job || LIST_EMPTY(&charger->attributions) ||
+    if (charger->job || !(by_cgroup || by_name) || charger->resource.n_users == 0 ||
         (!charger->programs && charger->failure && !retry))
         return;
 
@@ -279,6 +281,28 @@ void charger_update(Charger *charger, bool retry) {
 bool charger_is_settled(const Charger *charger) {
     return charger->failure ||
            !(lacks_memory(charger) || lacks_processes(charger) || listing_due(charger) == 0);
+}
+
+const char *charger_name_cgroup(Charger *charger, const OwnerKey *key, bool *ret_is_gone) {
+    const Owner *owner = owner_ensure(&charger->owners, key);
+
+    if (owner && !owner->name && owner->gone_at == 0)
+        charger_take_news(charger);
+    *ret_is_gone = owner && owner->gone_at != 0;
+    if (owner && !owner->name && owner->gone_at == 0) {
+        charger->lacks_names = true;
+        charger_update(charger, false);
+    }
+    return owner ? owner->name : NULL;
+}
+
+/* The programs forget a process's name when it has been idle while thousands of others started.
+ * They learn of a new one only when its first thread runs. */
+void charger_name_processes(const Charger *charger, const TargetSet *targets) {
+    TAILQ_EACH(target, &targets->targets, link)
+        LIST_EACH(workload, &target->workloads, link)
+            if (charger->programs && workload->n_threads > 1)
+                charge_name_process(charger->programs, workload->pid, workload->name);
 }
 
 static void switch_off(Resource *resource) {
@@ -349,7 +373,11 @@ int charger_lease(Lease *lease, Source *source, Config *config, ChargeSizes size
                                       .describe = describe};
     char name[64];
 
-    (void)snprintf(name, sizeof(name), "bpf:%ux%u", sizes.n_cpus, sizes.n_slots);
+    if (sizes.task == TASK_CHARGE)
+        (void)snprintf(name, sizeof(name), "bpf:%ux%u", sizes.n_cpus, sizes.n_slots);
+    else
+        (void)snprintf(name, sizeof(name), "bpf:%ux%s", sizes.n_cpus,
+                       sizes.task == TASK_NAME_CGROUPS ? "paths" : "names");
     int r = lease_take(lease, &source->services->resources,
                        &(ResourceRequest){&kind, .name = name, .argument = &sizes}, &source->user);
     if (r >= 0)

@@ -65,6 +65,12 @@ void charger_update(Charger *charger, bool retry);
 /* Whether it has all that it needs to count, or has failed. */
 bool charger_is_settled(const Charger *charger);
 
+/* The path of a cgroup that some other program has seen. NULL if it is not known yet, in which case
+ * a worker looks for it, or if it was gone before it could be known. */
+const char *charger_name_cgroup(Charger *charger, const OwnerKey *key, bool *ret_is_gone);
+/* Tells the programs what a scan has found the processes to be called. */
+void charger_name_processes(const Charger *charger, const TargetSet *targets);
+
 static inline bool charger_is_short_of_slots(const Charger *charger) {
     return charger->owners.n_slots_used > charger->sizes.n_slots / 2;
 }

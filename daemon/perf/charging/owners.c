@@ -14,8 +14,7 @@ int owners_init(Owners *owners, const ChargePrograms *programs) {
     return owners->slots ? 0 : -ENOMEM;
 }
 
-/* NULL when memory runs out. */
-static Owner *owner_ensure(Owners *owners, const OwnerKey *key) {
+Owner *owner_ensure(Owners *owners, const OwnerKey *key) {
     Owner *owner = INDEX_FIND(&owners->index, key, Owner, index_key);
 
     if (owner || !(owner = malloc(sizeof(Owner))))

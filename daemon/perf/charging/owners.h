@@ -59,6 +59,8 @@ static inline bool owner_is_cgroup(const Owner *owner) {
 }
 
 int owners_init(Owners *owners, const ChargePrograms *programs);
+/* NULL when memory runs out. */
+Owner *owner_ensure(Owners *owners, const OwnerKey *key);
 /* It must have no accounts, and no slot unless all owners are being freed. */
 void owner_free(Owners *owners, Owner *owner);
 

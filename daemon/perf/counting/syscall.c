@@ -105,6 +105,10 @@ int perf_set_filter(int fd, const char *filter) {
     return ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) < 0 ? -errno : 0;
 }
 
+int perf_set_program(int fd, int program) {
+    return ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) < 0 ? -errno : 0;
+}
+
 int perf_enable(int fd) {
     return ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0 ? -errno : 0;
 }

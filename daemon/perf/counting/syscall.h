@@ -26,6 +26,7 @@ int perf_open_cgroup_records(int cpu);
 /* Whether the kernel has `inherit` and `until_exec` as above, which came with Linux 5.13. */
 bool perf_follows_threads(void);
 int perf_set_filter(int fd, const char *filter);
+int perf_set_program(int fd, int program);
 int perf_enable(int fd);
 int perf_disable(int fd);
 int perf_id(int fd, uint64_t *ret);

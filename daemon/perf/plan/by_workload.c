@@ -51,16 +51,20 @@ static bool has_isolated_cpus(const char *sysfs) {
     return !cpuset_is_empty(&quiet);
 }
 
-static Failure *check_processes(const Config *config, const SectionConfig *section) {
+Failure *find_obstacle_to_owners(const Config *config, const SectionConfig *section) {
     struct statfs file_system;
     struct stat st;
 
-    if (section->per == PER_THREAD)
-        return obstacle("drop per = thread", "BPF does not tell threads apart");
+    if (section->cgroups.n > 0)
+        return check_cgroups(config->sysfs);
     if (statfs(config->procfs, &file_system) < 0 || file_system.f_type != PROC_SUPER_MAGIC ||
         stat("/proc/self/ns/pid", &st) < 0 || st.st_ino != HOST_PID_NAMESPACE)
         return obstacle("run pmud in the host's PID namespace (hostPID: true)",
                         "BPF would count processes outside the PID namespace of pmud's procfs");
+    return NULL;
+}
+
+static Failure *check_processes(const Config *config, const SectionConfig *section) {
     if (section->attribution == ATTRIBUTION_AUTO && section->cpus.n == 0 &&
         section->per == PER_SYSTEM && has_isolated_cpus(config->sysfs))
         return obstacle("name the CPUs to count on in 'cpus'",
@@ -77,8 +81,12 @@ Failure *find_obstacle_to_bpf(const Discovery *discovery) {
     if (section->attribution == ATTRIBUTION_DESCRIPTORS)
         return obstacle("set attribution = auto", "the configuration says so");
 
-    Failure *failure = section->cgroups.n > 0 ? check_cgroups(discovery->config->sysfs)
-                                              : check_processes(discovery->config, section);
+    if (section->per == PER_THREAD)
+        return obstacle("drop per = thread", "BPF does not tell threads apart");
+
+    Failure *failure = find_obstacle_to_owners(discovery->config, section);
+    if (!failure && section->processes.n > 0)
+        failure = check_processes(discovery->config, section);
     return failure ? failure : charge_check(section->attribution == ATTRIBUTION_AUTO);
 }
 
@@ -146,9 +154,8 @@ int add_unattributed_events(Plan *plan, const char *section, const CpuMap *cpu_m
         *event = (PlannedEvent){
             .name = strdup(own->name),
             .optional = own->optional,
-            .metric = strdup("pmud_event_unattributed"),
-            .help = strdup("Hits of a section with targets that belong to no task: they fired in "
-                           "an interrupt."),
+            .metric = strdup(UNATTRIBUTED_NAME),
+            .help = strdup(UNATTRIBUTED_HELP),
             .scale = 1,
             .labels = labels_copy(LABELS({"section", section}, {"event", own->name})),
             .code = TAKE_PTR(own->in_interrupts),

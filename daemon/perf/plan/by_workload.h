@@ -9,6 +9,14 @@
 /* Beyond this, reading them all at each switch costs more than descriptors do. */
 #define CHARGED_EVENTS_MAX 32
 
+#define UNATTRIBUTED_NAME "pmud_event_unattributed"
+#define UNATTRIBUTED_HELP \
+    "Hits of a section with targets that belong to no task: they fired in an interrupt."
+
+/* Why the cgroups or names that BPF sees here are not those that the section selects from; or NULL.
+ */
+Failure *find_obstacle_to_owners(const Config *config, const SectionConfig *section);
+
 /* What stands against BPF in the section or on the machine, whatever its events are; or NULL. */
 Failure *find_obstacle_to_bpf(const Discovery *discovery);
 

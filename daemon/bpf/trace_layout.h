@@ -1,0 +1,180 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "bpf/charge_layout.h"
+
+/* What programs/trace.bpf.c shares with pmud.
+ *
+ * A tracer is the maps of one metric. The program is loaded once for each hook, with a HookSpec as
+ * its constants, and the verifier removes what that leaves unused.
+ *
+ * Observations are added to rows. Each owner gets one at first sight, and so does each key of an
+ * owner; a key that finds none free is added to its owner's. The machine is one owner, with row 0.
+ * Rows exist once for each stripe, so that CPUs seldom share one. */
+
+#define TESTS_MAX 8
+#define FIELDS_MAX 4 /* after `by`, and after `on` */
+#define TEXT_WORDS 8
+#define KEY_WORDS 16
+
+#define TRACE_BINS 260
+/* Their bounds are padded to a power of 2 for the search. */
+#define TRACE_BOUNDS 512
+
+/* In the table of owners, for one that nobody wants. */
+#define ROW_IGNORED 0xffffffffU
+
+/* Marks the number of a system call that was made through the 32-bit table. */
+#define SYSCALL_32_BIT (1ULL << 32)
+
+typedef enum OperandKind {
+    OPERAND_NONE,
+    OPERAND_CONSTANT,      /* `addend` */
+    OPERAND_CONTEXT,       /* in the record, the registers or the raw arguments; plus `addend` */
+    OPERAND_USER_MEMORY,   /* at `addend` from the register at `offset` */
+    OPERAND_THREAD,        /* the current one's number */
+    OPERAND_THREAD_OR_CPU, /* the same, but it tells the idle tasks apart */
+    OPERAND_SYSCALL, /* at `offset` - 1 in the task's registers; with 0, the second argument */
+    /* The rest take `n_words` words. */
+    OPERAND_BYTES,
+    OPERAND_TEXT,
+    OPERAND_DYNAMIC_TEXT,
+    OPERAND_RELATIVE_TEXT,
+} OperandKind;
+
+typedef struct Operand {
+    __u8 kind;
+    __u8 bits, is_signed; /* of an integer: the low bits that mean something */
+    __u8 word, n_words;   /* its place in a key */
+    __u8 padding[3];
+    __u32 offset, size;
+    __s64 addend;
+} Operand;
+
+/* An integer passes if (value & mask) - low is `range` at most, and anything else if it equals
+ * `words`. */
+typedef struct Test {
+    Operand operand;
+    __u64 mask, low, range;
+    __u64 words[TEXT_WORDS];
+} Test;
+
+typedef enum Action {
+    ACTION_OBSERVE,
+    ACTION_START,
+    ACTION_END,
+    ACTION_ABANDON,   /* the span will not end */
+    ACTION_WITNESS,   /* counts hits on the raw tracepoint, which the kernel does not skip */
+    ACTION_CALIBRATE, /* see HookSpec.task_level */
+
+    ACTION_TASK_WAKES,
+    ACTION_TASK_SWITCH,
+    ACTION_TASK_FLUSH,
+
+    ACTION_REQUEST_QUEUED,
+    ACTION_REQUEST_MERGED,
+    ACTION_REQUEST_DESCRIBED,
+    ACTION_REQUEST_ISSUED,
+} Action;
+
+typedef enum OwnerKind {
+    OWNER_MACHINE,
+    OWNER_CGROUP,
+    OWNER_NAME,
+} OwnerKind;
+
+/* The same for all hooks of a tracer. */
+typedef struct TracerShape {
+    __u32 owner_kind;
+    __u32 n_owner_rows, n_rows; /* the owners' come first */
+    __u32 n_stripes;            /* a power of 2 */
+    __u32 key_words, match_words;
+    __u32 has_value, has_bins;
+    __u32 n_spans; /* that can be open */
+    __u32 keeps_waiters;
+    __u32 n_cpus, padding;
+} TracerShape;
+
+/* Where the kernel notes that a task is in a 32-bit system call: a 32-bit word that is not `native`
+ * under the mask. */
+typedef struct CompatFlag {
+    __u32 in_task; /* else it is in the registers */
+    __u32 offset, mask, native;
+} CompatFlag;
+
+#define WITNESSES_MAX 2
+
+typedef struct HookSpec {
+    TracerShape shape;
+    __u32 action;
+    __u32 witness; /* its number, from 1; 0 if it has none */
+    /* A program is not told whether it runs in an interrupt. But a record starts with the address
+     * of some registers, of which each CPU has one set for tasks and one for each kind of
+     * interrupt, at the same place in a page on all CPUs. This is 1 more than that place for tasks,
+     * or 0 if interrupts are not to be told apart. */
+    __u32 task_level;
+    __u16 n_keys, n_tests; /* with those that are for the other end of a span */
+    CompatFlag compat;
+    Operand value, keys[FIELDS_MAX], matches[FIELDS_MAX];
+    Test tests[TESTS_MAX];
+    __u64 passes[(1 << TESTS_MAX) / 64]; /* a bit for each outcome of the tests */
+    __u64 bounds[TRACE_BOUNDS];
+} HookSpec;
+
+typedef struct RowKey {
+    __u64 owner_row;
+    __u64 words[KEY_WORDS];
+} RowKey;
+
+/* Sent when a row is taken. Like the maps' keys and values, it ends after the words in use. */
+typedef struct RowNews {
+    __u64 row;
+    union {
+        OwnerKey owner;
+        RowKey key;
+    };
+} RowNews;
+
+/* The program adds to the bin, then to the sum, then to the count. So the three agree if the bins
+ * add up to a count that was read before them. */
+typedef struct TraceRow {
+    __u64 count, sum;
+    __u32 bins[TRACE_BINS]; /* only with has_bins */
+} TraceRow;
+
+/* Whom and what an observation is about. A span keeps it from its start. */
+typedef struct Subject {
+    __u64 time;
+    __u32 outcomes; /* of the tests */
+    __u16 in_interrupt, is_unreadable;
+    OwnerKey owner;
+    RowKey key;
+} Subject;
+
+/* What the map of spans has instead, for each task that has left a CPU or has been woken. */
+typedef struct Waiter {
+    __u64 since; /* 0 while it runs */
+    __u64 is_preempted;
+} Waiter;
+
+typedef enum Miss {
+    MISS_DROPPED,
+    MISS_UNFINISHED,
+    MISS_NO_ROOM,
+    MISS_NEGATIVE,
+    MISS_UNREADABLE,
+    N_KERNEL_MISSES,
+} Miss;
+
+typedef struct TraceCpu {
+    __u64 missed[N_KERNEL_MISSES], unattributed;
+    __u64 fired[WITNESSES_MAX], seen[WITNESSES_MAX];
+    __u64 spans; /* put into the map, less those taken out; it wraps */
+    __u64 task_level;
+
+    __u64 wait; /* 1 more than the nanoseconds for which the running task has waited; or 0 */
+    __u64 idle_task, unknown_tasks;
+
+    __u64 has_request;
+    Subject request;
+} __attribute__((aligned(64))) TraceCpu;
