@@ -5,10 +5,12 @@ EXTRA_DIST += tests/conftest.py tests/compat tests/e2e tests/harness tests/lab t
 	tests/programs/fault.c tests/programs/probed.c
 CLEANFILES += $(check_DATA)
 
-check_PROGRAMS = tests/programs/agent tests/programs/confine tests/programs/load
+check_PROGRAMS = tests/programs/agent tests/programs/confine tests/programs/load \
+	tests/programs/traced
 tests_programs_confine_LDADD = $(LOADED_LIBS)
 tests_programs_agent_LDADD =
 tests_programs_load_LDADD =
+tests_programs_traced_LDADD =
 
 # Without CFLAGS, since it runs before a sanitizer has started.
 check_DATA = tests/programs/fault.so

@@ -175,6 +175,8 @@ static int empty_row(Meter *meter, Row *row, usec_t now) {
 
         lost = MAX(lost, n);
     }
+    for (unsigned reason = 0; row->n_tallies > 0 && reason < N_OWNED_MISSES; reason++)
+        losses_add(&meter->losses, reason, observations.missed[reason]);
     losses_add(&meter->losses, MISS_NO_ROOM, lost);
     losses_add(&meter->losses, MISS_MAX_KEYS, row->is_folded ? observations.count : 0);
 

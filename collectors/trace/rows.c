@@ -72,10 +72,20 @@ bool rows_are_short(const Rows *rows) {
             rows->n_keys > (shape->n_rows - shape->n_owner_rows) / 4 * 3);
 }
 
-bool row_has_observations(const Rows *rows, const Row *row) {
-    for (size_t stripe = 0; stripe < rows->tracer->shape.n_stripes; stripe++)
-        if (LOAD(tracer_row(rows->tracer, stripe, number_of(rows, row))->count) != 0)
+static bool has_misses(const TraceRow *stripe) {
+    FOREACH(missed, stripe->missed, N_OWNED_MISSES)
+        if (LOAD(*missed) != 0)
             return true;
+    return false;
+}
+
+bool row_has_observations(const Rows *rows, const Row *row) {
+    for (size_t stripe = 0; stripe < rows->tracer->shape.n_stripes; stripe++) {
+        const TraceRow *part = tracer_row(rows->tracer, stripe, number_of(rows, row));
+
+        if (LOAD(part->count) != 0 || has_misses(part))
+            return true;
+    }
     return false;
 }
 
@@ -104,6 +114,9 @@ void row_take(const Rows *rows, Row *row, usec_t now, Observations *ret) {
         TraceRow *stripe = tracer_row(rows->tracer, i, number_of(rows, row));
         bool agrees = false;
 
+        for (size_t reason = 0; reason < N_OWNED_MISSES && has_misses(stripe); reason++)
+            ret->missed[reason] +=
+                __atomic_exchange_n(&stripe->missed[reason], 0, __ATOMIC_RELAXED);
         if (LOAD(stripe->count) == 0)
             continue;
         for (int tries = 0; !agrees && tries < READING_TRIES; tries++)

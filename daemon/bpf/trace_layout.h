@@ -135,10 +135,23 @@ typedef struct RowNews {
     };
 } RowNews;
 
+typedef enum Miss {
+    MISS_UNFINISHED,
+    MISS_NEGATIVE,
+    MISS_UNREADABLE,
+    MISS_DROPPED,
+    MISS_NO_ROOM,
+    N_KERNEL_MISSES,
+} Miss;
+
+/* The first kinds are noted in their owner's row, since they are no loss if nobody wants that. */
+#define N_OWNED_MISSES MISS_DROPPED
+
 /* The program adds to the bin, then to the sum, then to the count. So the three agree if the bins
  * add up to a count that was read before them. */
 typedef struct TraceRow {
     __u64 count, sum;
+    __u32 missed[N_OWNED_MISSES], padding;
     __u32 bins[TRACE_BINS]; /* only with has_bins */
 } TraceRow;
 
@@ -156,15 +169,6 @@ typedef struct Waiter {
     __u64 since; /* 0 while it runs */
     __u64 is_preempted;
 } Waiter;
-
-typedef enum Miss {
-    MISS_DROPPED,
-    MISS_UNFINISHED,
-    MISS_NO_ROOM,
-    MISS_NEGATIVE,
-    MISS_UNREADABLE,
-    N_KERNEL_MISSES,
-} Miss;
 
 typedef struct TraceCpu {
     __u64 missed[N_KERNEL_MISSES], unattributed;

@@ -12,7 +12,7 @@ from . import BUILD, SOURCE
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "pmud-lab"
 LIBRARIES = ["libc6-dev", "libmicrohttpd-dev", "libsystemd-dev", "libjansson-dev", "libinih-dev",
              "libdeflate-dev", "libpfm4-dev", "libelf-dev", "libseccomp-dev", "libcrypt-dev",
-             "libgnutls28-dev", "libbpf-dev", "busybox-static"]
+             "libgnutls28-dev", "libbpf-dev", "systemtap-sdt-dev", "busybox-static"]
 LOADED_ON_DEMAND = ["libmicrohttpd.so.12", "libseccomp.so.2", "libcrypt.so.1", "libelf.so.1",
                     "libbpf.so.1"]
 
@@ -114,8 +114,8 @@ class Architecture:
                 f"LDFLAGS=-Wl,-rpath-link,{libraries}",
                 f"PKG_CONFIG=env PKG_CONFIG_SYSROOT_DIR={root} pkg-config",
                 f"PKG_CONFIG_LIBDIR={root}/usr/lib/{self.triplet}/pkgconfig", cwd=directory)
-        run("make", f"-j{os.cpu_count()}", "all", "tests/programs/agent", "tests/programs/load",
-            cwd=directory)
+        run("make", f"-j{os.cpu_count()}", "all",
+            *(f"tests/programs/{name}" for name in ("agent", "load", "traced")), cwd=directory)
         return directory
 
     def build_module(self, name):

@@ -20,7 +20,7 @@ def pack(architecture, root, init, extras):
     put(root, "/init", SOURCE / "tests/lab/init" / init)
     put(root, "/bin/busybox", architecture.sysroot / "bin/busybox")
     programs = architecture.build / "tests/programs"
-    for file in (programs / "agent", programs / "load", *extras):
+    for file in (programs / "agent", programs / "load", programs / "traced", *extras):
         put(root, f"/lab/{file.name}", file)
     root.chmod(0o755)
     archive = root.with_suffix(".cpio")

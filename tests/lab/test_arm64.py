@@ -9,6 +9,7 @@ from harness.client import Monotony
 from harness.debian import ARM64
 from harness.guest import Guest
 from harness.images import busybox_image
+from harness.tracing import check_known_loads
 
 TURNS = 500_000_000
 
@@ -189,6 +190,10 @@ def test_the_web_process_serves_under_seccomp(guest):
 
 def test_bpf_counts_short_lives_exactly(guest):
     check_short_lives(guest)
+
+
+def test_trace_is_exact_on_known_loads(guest):
+    check_known_loads(guest)
 
 
 def test_without_a_jit_auto_takes_descriptors(guest):

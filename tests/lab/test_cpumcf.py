@@ -7,6 +7,7 @@ from harness.client import Monotony
 from harness.debian import S390X
 from harness.guest import Guest
 from harness.images import busybox_image
+from harness.tracing import check_known_loads
 
 PARAMETERS = "/sys/module/counter_sets/parameters"
 ALL = "[cpumcf]\nsets = basic, problem_state, crypto, extended, mt_diagnostic\n"
@@ -150,3 +151,7 @@ def test_the_web_process_serves_under_seccomp(guest):
 
 def test_bpf_counts_short_lives_exactly(guest):
     check_short_lives(guest)
+
+
+def test_trace_is_exact_on_known_loads(guest):
+    check_known_loads(guest)

@@ -7,6 +7,7 @@ from harness.client import Monotony
 from harness.debian import AMD64
 from harness.guest import Guest
 from harness.images import busybox_image
+from harness.tracing import check_known_loads
 
 CONFIG = """
     interval = {interval}
@@ -172,6 +173,10 @@ def test_a_pmu_that_comes_late_is_counted_once_wherever_it_moves(guest):
 
 def test_bpf_counts_short_lives_exactly(guest):
     check_short_lives(guest)
+
+
+def test_trace_is_exact_on_known_loads(guest):
+    check_known_loads(guest)
 
 
 def test_cgroups_show_their_io_memory_and_throttling(guest):

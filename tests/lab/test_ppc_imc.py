@@ -8,6 +8,7 @@ from harness.charging import check_short_lives
 from harness.debian import PPC64EL, run
 from harness.guest import Guest
 from harness.images import busybox_image
+from harness.tracing import check_known_loads
 from harness.powernv import add_counters
 
 ADD = "/sys/module/imc_firmware/parameters/add"
@@ -133,3 +134,7 @@ def test_the_web_process_serves_under_seccomp(guest):
 
 def test_bpf_counts_short_lives_exactly(guest):
     check_short_lives(guest)
+
+
+def test_trace_is_exact_on_known_loads(guest):
+    check_known_loads(guest)

@@ -47,11 +47,32 @@ static __always_inline __u32 find_row(void *table, void *free_rows, const void *
     return known ? *known : NO_ROW;
 }
 
-/* pmud subtracts what it has taken, so the additions have to be atomic. */
-static __always_inline void add(__u32 number, __u64 value) {
+/* NO_ROW if there is no room for it, and ROW_IGNORED if nobody wants it. */
+static __noinline __u32 find_owner(const Subject *subject) {
+    return spec.shape.owner_kind == OWNER_MACHINE
+               ? 0
+               : find_row(&pmud_owners, &pmud_free_owners, &subject->owner, sizeof(OwnerKey));
+}
+
+static __always_inline TraceRow *row_on_this_cpu(__u32 number) {
     __u32 stripe = bpf_get_smp_processor_id() & (spec.shape.n_stripes - 1);
     __u32 index = stripe * spec.shape.n_rows + number;
-    TraceRow *row = bpf_map_lookup_elem(&pmud_rows, &index);
+
+    return bpf_map_lookup_elem(&pmud_rows, &index);
+}
+
+static __always_inline void miss_in_row(TraceCpu *cpu, __u32 number, Miss reason) {
+    TraceRow *row = number < NO_ROW ? row_on_this_cpu(number) : NULL;
+
+    if (row)
+        __sync_fetch_and_add(&row->missed[reason], 1);
+    else if (number != ROW_IGNORED)
+        miss(cpu, reason);
+}
+
+/* pmud subtracts what it has taken, so the additions have to be atomic. */
+static __always_inline void add(__u32 number, __u64 value) {
+    TraceRow *row = row_on_this_cpu(number);
 
     if (!row)
         return;
@@ -68,20 +89,20 @@ static __always_inline void add(__u32 number, __u64 value) {
 }
 
 static __noinline void record(TraceCpu *cpu, Subject *subject, __u64 value) {
-    __u32 row = 0;
-
     if (subject->in_interrupt) {
         __sync_fetch_and_add(&cpu->unattributed, 1);
         return;
     }
-    if (spec.shape.owner_kind != OWNER_MACHINE)
-        row = find_row(&pmud_owners, &pmud_free_owners, &subject->owner, sizeof(OwnerKey));
+
+    __u32 row = find_owner(subject);
     if (row == ROW_IGNORED)
         return;
-    if (row == NO_ROW || subject->is_unreadable)
-        return miss(cpu, row == NO_ROW ? MISS_NO_ROOM : MISS_UNREADABLE);
+    if (row == NO_ROW)
+        return miss(cpu, MISS_NO_ROOM);
+    if (subject->is_unreadable)
+        return miss_in_row(cpu, row, MISS_UNREADABLE);
     if (spec.value.is_signed && (__s64)value < 0)
-        return miss(cpu, MISS_NEGATIVE);
+        return miss_in_row(cpu, row, MISS_NEGATIVE);
 
     if (spec.shape.key_words > 0) {
         subject->key.owner_row = row;
@@ -141,17 +162,14 @@ static __always_inline void open_span(TraceCpu *cpu, const void *match, const vo
         miss(cpu, MISS_NO_ROOM);
 }
 
-static __always_inline bool is_ignored(const Subject *subject) {
-    const __u32 *row = spec.shape.owner_kind == OWNER_MACHINE || subject->in_interrupt
-                           ? NULL
-                           : bpf_map_lookup_elem(&pmud_owners, &subject->owner);
-
-    return row && *row == ROW_IGNORED;
-}
-
 static __always_inline void abandon(TraceCpu *cpu, const __u64 *match) {
-    if (bpf_map_lookup_elem(&pmud_spans, match) && close_span(cpu, match))
-        miss(cpu, MISS_UNFINISHED);
+    const Subject *span = bpf_map_lookup_elem(&pmud_spans, match);
+
+    if (!span)
+        return;
+    __u32 row = span->in_interrupt ? NO_ROW : find_owner(span);
+    if (close_span(cpu, match))
+        miss_in_row(cpu, row, MISS_UNFINISHED);
 }
 
 /* Even a start that is not wanted ends the last one, or its end would be taken for that one's. */
@@ -161,7 +179,7 @@ static __always_inline void start(TraceCpu *cpu, Hit *hit, const __u64 *match, S
     if (!filter_passes(subject->outcomes) && hit->errors == 0)
         return;
     describe(hit, subject);
-    if (is_ignored(subject))
+    if (!subject->in_interrupt && find_owner(subject) == ROW_IGNORED)
         return;
     subject->time = bpf_ktime_get_ns();
     open_span(cpu, match, subject);
