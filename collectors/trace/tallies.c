@@ -37,6 +37,8 @@ int tallies_init(Tallies *tallies, Source *source, const Definition *definition)
         tallies->metric.type = METRIC_HISTOGRAM;
         tallies->metric.buckets = is_latency ? SECONDS_BUCKETS : SIZE_BUCKETS;
     }
+    if (!is_latency && endswith(or_empty(tallies->name), "_bytes"))
+        tallies->metric.unit = "bytes";
     tallies->is_sum = definition->measure == MEASURE_SUM;
     for (size_t i = 0; i < definition->n_by; i++)
         memcpy(tallies->labels[i], definition->by[i].label, sizeof(tallies->labels[i]));
@@ -71,6 +73,7 @@ static int add_tally(Tallies *tallies, Sheet *sheet, const Label *labels, bool i
                   : -ENOMEM;
     if (r < 0)
         return r;
+    series_backdate(tally->series);
     tally->sheet = sheet;
     tally->key.data = series_labels(tally->series);
     if (index_add(&tallies->by_labels, &tally->key) < 0) {

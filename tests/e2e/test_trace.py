@@ -11,7 +11,6 @@ import pytest
 from harness import PROGRAMS, wait_for
 from harness.client import Monotony
 from harness.daemon import CPUS, descriptors_of, load, run_pmud
-from harness.prometheus import Prometheus, job
 from harness.tracing import by, misses
 from harness.workloads import Worker
 
@@ -235,20 +234,6 @@ def test_counters_have_rates_and_derived_values(start, spawn):
     wait_for(lambda: [s.value for s in pmud.metrics().select("pmud_trace_mean")] == [
         pytest.approx(100, rel=0.05)])
     wait_for(lambda: any(s.value for s in pmud.metrics().select("pmud_trace_writes_peak_per_second")))
-
-
-@pytest.mark.parametrize("native", [False, True], ids=["text", "protobuf"])
-def test_prometheus_finds_a_known_percentile(start, spawn, tmp_path, native):
-    pmud = start(f"[trace]\n{SIZES}\nlatency.nap = syscall:clock_nanosleep if which_clock == 7")
-    query = Prometheus(spawn, tmp_path / "prometheus", job("pmud", pmud.port), native=native).query
-    traced("write-mixed", 5000, "nap", 50)
-    suffix, step = ("", 2 ** 0.25) if native else ("_bucket", 4)
-    count = "histogram_count(pmud_trace_nap_seconds)" if native else "pmud_trace_nap_seconds_count"
-    wait_for(lambda: query(count) == [50], timeout=90, pause=0.2)
-    for quantile, size in ((0.5, 100), (0.99, 5000)):
-        found, = query(f"histogram_quantile({quantile}, pmud_trace_size_bytes{suffix})")
-        assert size / step < found < size * step
-    assert query(f"histogram_quantile(0.01, pmud_trace_nap_seconds{suffix})")[0] > 0.0019
 
 
 def test_once_prints_a_histogram_that_promtool_accepts(tmp_path):

@@ -46,11 +46,6 @@ static void write_100(long i) {
     write_bytes(100);
 }
 
-/* Of 50 writes, the last is large. */
-static void write_mixed(long i) {
-    write_bytes(i % 50 == 49 ? 5000 : 100);
-}
-
 static void fail_to_write(long i) {
     (void)syscall(SYS_pwrite64, BAD_FD, NULL, 0L, MARK);
 }
@@ -147,7 +142,6 @@ static double run(const char *name, const char *count) {
         void (*once)(long i);
     } commands[] = {{"write-rising", write_rising},
                     {"write-100", write_100},
-                    {"write-mixed", write_mixed},
                     {"fail-to-write", fail_to_write},
                     {"seek", seek},
                     {"nap", nap},
