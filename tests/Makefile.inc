@@ -1,7 +1,8 @@
 EXTRA_DIST += tests/conftest.py tests/compat tests/e2e tests/harness tests/lab tests/soak \
 	tests/fuzz/corpus tests/fuzz/fuzz.h tests/fuzz/run.sh tests/fuzz/snapshot.h \
 	tests/bench/__init__.py tests/bench/__main__.py tests/bench/latencies.py \
-	tests/bench/measure.py tests/bench/scale.py tests/bench/versus.py tests/bench/workloads.py \
+	tests/bench/measure.py tests/bench/scale.py tests/bench/tracing.py \
+	tests/bench/versus.py tests/bench/workloads.py \
 	tests/programs/fault.c tests/programs/probed.c
 CLEANFILES += $(check_DATA)
 
@@ -23,7 +24,7 @@ tests_bench_bare_LDADD =
 # These take clang; see './bootstrap fuzz'.
 EXTRA_PROGRAMS = tests/fuzz/arguments \
 	tests/fuzz/channel tests/fuzz/config tests/fuzz/elf tests/fuzz/events \
-	tests/fuzz/expression tests/fuzz/gpu_metrics tests/fuzz/request tests/fuzz/sysfs
+	tests/fuzz/expression tests/fuzz/gpu_metrics tests/fuzz/request tests/fuzz/sysfs tests/fuzz/trace
 fuzzers: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) LDFLAGS=-fsanitize=fuzzer $(EXTRA_PROGRAMS)
 
@@ -38,7 +39,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/histogram.c \
 	tests/unit/naming.c tests/unit/negotiate.c tests/unit/number.c tests/unit/resource.c \
 	tests/unit/rmids.c tests/unit/store.c tests/unit/accumulator.c tests/unit/unit.c \
-	tests/unit/unit.h
+	tests/unit/trace.c tests/unit/unit.h
 else
 check-local:
 	@echo "The unit tests need cmocka; install it and run configure again." >&2; exit 1

@@ -72,20 +72,18 @@ bool rows_are_short(const Rows *rows) {
             rows->n_keys > (shape->n_rows - shape->n_owner_rows) / 4 * 3);
 }
 
-static bool has_misses(const TraceRow *stripe) {
+static bool is_empty(const TraceRow *stripe) {
+    uint64_t any = LOAD(stripe->count) | LOAD(stripe->sum);
+
     FOREACH(missed, stripe->missed, N_OWNED_MISSES)
-        if (LOAD(*missed) != 0)
-            return true;
-    return false;
+        any |= LOAD(*missed);
+    return any == 0;
 }
 
 bool row_has_observations(const Rows *rows, const Row *row) {
-    for (size_t stripe = 0; stripe < rows->tracer->shape.n_stripes; stripe++) {
-        const TraceRow *part = tracer_row(rows->tracer, stripe, number_of(rows, row));
-
-        if (LOAD(part->count) != 0 || has_misses(part))
+    for (size_t stripe = 0; stripe < rows->tracer->shape.n_stripes; stripe++)
+        if (!is_empty(tracer_row(rows->tracer, stripe, number_of(rows, row))))
             return true;
-    }
     return false;
 }
 
@@ -114,11 +112,11 @@ void row_take(const Rows *rows, Row *row, usec_t now, Observations *ret) {
         TraceRow *stripe = tracer_row(rows->tracer, i, number_of(rows, row));
         bool agrees = false;
 
-        for (size_t reason = 0; reason < N_OWNED_MISSES && has_misses(stripe); reason++)
+        if (is_empty(stripe))
+            continue;
+        for (size_t reason = 0; reason < N_OWNED_MISSES; reason++)
             ret->missed[reason] +=
                 __atomic_exchange_n(&stripe->missed[reason], 0, __ATOMIC_RELAXED);
-        if (LOAD(stripe->count) == 0)
-            continue;
         for (int tries = 0; !agrees && tries < READING_TRIES; tries++)
             agrees = read_stripe(stripe, shape->has_bins, &copy);
         is_torn |= !agrees;

@@ -59,3 +59,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "[{{ $labels.section }}] has no room for some short-lived targets. Raise 'max_targets'."
+      # The other reasons are everyday ones.
+      - alert: PmudTraceIncomplete
+        expr: increase(pmud_trace_missed_total{reason=~"no_room|no_name|max_keys"}[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "[{{ $labels.section }}] {{ $labels.event }} lacks some hits ({{ $labels.reason }}). See 'pmud status'."

@@ -160,7 +160,15 @@ tests:
       - {series: 'pmud_bpf_lost_total{reason="no_slot"}', values: 0+0x10 3+0x19}
       - {series: 'pmud_bpf_lost_total{reason="no_name"}', values: 0+0x30}
       - {series: 'pmud_targets_lost_total{section="soft"}', values: 0+0x10 3+0x19}
+      - {series: 'pmud_trace_missed_total{section="trace",event="a",reason="max_keys"}', values: 0+0x10 3+0x19}
+      - {series: 'pmud_trace_missed_total{section="trace",event="a",reason="unfinished"}', values: 0+1x30}
     alert_rule_test:
+      - {alertname: PmudTraceIncomplete, eval_time: 10m}
+      - alertname: PmudTraceIncomplete
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {section: trace, event: a, reason: max_keys, severity: warning}
+            exp_annotations: {summary: "[trace] a lacks some hits (max_keys). See 'pmud status'."}
       - {alertname: PmudWorkloadCountsLost, eval_time: 10m}
       - alertname: PmudWorkloadCountsLost
         eval_time: 12m

@@ -4,11 +4,11 @@ import resource
 import subprocess
 import sys
 
-from . import latencies, scale, versus, workloads
+from . import latencies, scale, tracing, versus, workloads
 
 PARTS = {"versus": versus.compare, "series": scale.series, "cgroups": workloads.cgroups,
          "switches": workloads.switches, "churn": workloads.churn, "latencies": latencies.changes,
-         "crowds": latencies.crowds}
+         "crowds": latencies.crowds, "hits": tracing.hits, "footprint": tracing.footprint}
 
 if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"There is no part {unknown.pop()}; there are {', '.join(PARTS)}.")

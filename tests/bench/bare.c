@@ -3,10 +3,13 @@
  *
  *   bare read MILLISECONDS TYPE CONFIG,... [CGROUP...]   one group for each CPU, read on a timer
  *   bare ping-pong TURNS CGROUP CGROUP                   prints the nanoseconds of one turn, in the
- *                                                        fastest stretch of a thousand */
+ *                                                        fastest stretch of a thousand
+ *   bare seek|call|drop|read-directly TURNS [FILE]       likewise, for a call that fails, a
+ * function, a packet that nobody takes, or a block */
 #include <err.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -104,12 +107,57 @@ static void ping_pong(long turns, char **cgroups) {
     }
 }
 
+void probed_function(int fd);
+
+void probed_function(int fd) {
+    __asm__ volatile("");
+}
+
+static void seek(int fd) {
+    (void)syscall(SYS_lseek, -1L, 1000L, 7L);
+}
+
+/* To the discard port of a loopback address that nothing else uses. */
+static void drop(int fd) {
+    struct sockaddr_in address = {AF_INET, htons(9), {htonl(0x7f4d4d4d)}};
+
+    must(sendto(fd, "", 1, 0, (struct sockaddr *)&address, sizeof(address)), "sendto");
+}
+
+static void read_block(int fd) {
+    static _Alignas(4096) char block[4096];
+
+    must(pread(fd, block, sizeof(block), 0), "pread");
+}
+
+static void repeat(void (*volatile action)(int fd), int fd, const char *turns) {
+    double fastest = 1e12;
+
+    for (long stretch = strtol(turns, NULL, 10) / 1000; stretch > 0; stretch--) {
+        double start = now();
+
+        for (int turn = 0; turn < 1000; turn++)
+            action(fd);
+        double time = now() - start;
+        fastest = time < fastest ? time : fastest;
+    }
+    printf("%f\n", fastest / 1000);
+}
+
 int main(int argc, char **argv) {
     if (argc >= 5 && strcmp(argv[1], "read") == 0)
         read_for_ever(strtol(argv[2], NULL, 10), (unsigned)strtoul(argv[3], NULL, 10), argv[4],
                       argv + 5);
     else if (argc == 5 && strcmp(argv[1], "ping-pong") == 0)
         ping_pong(strtol(argv[2], NULL, 10), argv + 3);
+    else if (argc == 3 && strcmp(argv[1], "seek") == 0)
+        repeat(seek, -1, argv[2]);
+    else if (argc == 3 && strcmp(argv[1], "call") == 0)
+        repeat(probed_function, -1, argv[2]);
+    else if (argc == 3 && strcmp(argv[1], "drop") == 0)
+        repeat(drop, must(socket(AF_INET, SOCK_DGRAM, 0), "socket"), argv[2]);
+    else if (argc == 4 && strcmp(argv[1], "read-directly") == 0)
+        repeat(read_block, must(open(argv[3], O_RDONLY | O_DIRECT), argv[3]), argv[2]);
     else
         errx(2, "see the head of bare.c");
     return 0;

@@ -1,4 +1,4 @@
-"""Fails, in turn, each allocation, perf_event_open and read of the sampler."""
+"""Fails, in turn, each allocation, perf_event_open, bpf and read of the sampler."""
 import contextlib
 import itertools
 import mmap

@@ -81,6 +81,7 @@ def configuration(sysfs, cgroup):
         [soft:timers]
         cgroups = {cgroup}/idle
         events = timer:hrtimer_expire_entry
+        [trace]
         [cgroup]
         cgroups = {cgroup}/busy
         [resctrl:idle]

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* Preloaded, it fails one allocation, perf_event_open or read in the sampler. The file FAULT_FILE
- * holds a 64-bit count of such calls; the one that brings it from 1 to 0 fails. A second count
- * rises with each allocation. */
+/* Preloaded, it fails one allocation, perf_event_open, bpf or read in the sampler. The file
+ * FAULT_FILE holds a 64-bit count of such calls; the one that brings it from 1 to 0 fails. A second
+ * count rises with each allocation. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -80,7 +80,7 @@ long syscall(long number, ...) {
     for (int i = 0; i < 6; i++)
         a[i] = va_arg(arguments, long);
     va_end(arguments);
-    if (number == SYS_perf_event_open && fails(EIO))
+    if ((number == SYS_perf_event_open || number == SYS_bpf) && fails(EIO))
         return -1;
     return REAL(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 }

@@ -13,10 +13,10 @@ from .catalogue.model import MEMORY, SERVICE, WORK
 
 MONITORING = SOURCE / "conf/monitoring"
 RULES = (MONITORING / "rules.yml").read_text() + (MONITORING / "alerts.yml").read_text()
-# The simulated kernel has no probes.
+# The simulated kernel has neither probes nor BPF.
 EXAMPLES = {"defaults": ""} | {path.stem: path.read_text()
                                for path in sorted(SOURCE.glob("conf/examples/*.conf"))
-                               if path.stem != "probes"}
+                               if path.stem not in ("probes", "trace")}
 SECONDS = 30
 TOLERANCE = 0.01
 
