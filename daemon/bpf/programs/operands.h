@@ -147,7 +147,11 @@ static __always_inline __u32 bin_of(__u64 value) {
     __u64 bin = 0;
 
 #pragma unroll
-    for (__u64 step = TRACE_BOUNDS / 2; step > 0; step /= 2)
-        bin += step * is_below(spec.bounds[bin + step - 1], value);
+    for (__u64 step = TRACE_BOUNDS / 2; step > 0; step /= 2) {
+        __u64 last = bin + step - 1;
+
+        OPAQUE(last); /* some verifiers lose track of its range */
+        bin += step * is_below(spec.bounds[last % TRACE_BOUNDS], value);
+    }
     return bin;
 }
