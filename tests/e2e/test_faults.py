@@ -3,6 +3,7 @@ import contextlib
 import itertools
 import mmap
 import os
+import signal
 import struct
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ import pytest
 
 from harness import PROGRAMS, wait_for
 from harness.client import Monotony
-from harness.daemon import CPUS, Daemon, descriptors_of
+from harness.daemon import CPUS, Daemon, descriptors_of, load
 
 KEPT = "pmud_soft_cpu_clock_seconds_total"
 OLD = """
@@ -34,14 +35,15 @@ derived.ratio = cs / faults"""
 
 class Fault:
     def __init__(self, path):
-        path.write_bytes(bytes(16))
+        path.write_bytes(bytes(24))
         with path.open("r+b") as file:
-            self.memory = mmap.mmap(file.fileno(), 16)
+            self.memory = mmap.mmap(file.fileno(), 24)
         self.environment = {
             **os.environ, "LD_PRELOAD": str(PROGRAMS / "fault.so"), "FAULT_FILE": str(path),
             "ASAN_OPTIONS": "verify_asan_link_order=0"}
 
-    def arm(self, call):
+    def arm(self, call, once_for_each_stack=False):
+        struct.pack_into("q", self.memory, 16, call * once_for_each_stack)
         struct.pack_into("q", self.memory, 0, call)
 
     def disarm(self):
@@ -134,6 +136,68 @@ def test_a_reload(configs, nothing, start, tmp_path):
             assert pmud.metrics().select("pmud_soft_g_context_switches_total"), result.stderr
         assert_recovers(pmud, configs[0], nothing)
     assert call > 300
+
+
+TRACED = PROGRAMS / "traced"
+STAYS = "[trace]\ncount.n = syscalls:sys_enter_lseek if whence == 7777\n"
+
+
+@pytest.mark.parametrize("body", [
+    "[trace:new]\ncgroups = {cgroup}\nevents = runqueue-latency\n"
+    "count.forks = sched:sched_process_fork by child_comm if child_pid > 0",
+    f"[trace:new]\nprocesses = traced\nlatency.down = uprobe:{TRACED}:count_down by ret",
+], ids=["tracepoints", "probes"])
+def test_a_reload_that_adds_traces(body, cgroups, nothing, start, tmp_path):
+    fault = Fault(tmp_path / "fault")
+    pmud = start(STAYS, env=fault.environment)
+    kept = wait_for(lambda: (first := holdings(pmud)) == holdings(pmud) and first)
+
+    for call in itertools.count(1):
+        # A tracer's rows are handed to the kernel in thousands of like calls.
+        fault.arm(call, once_for_each_stack=True)
+        pmud.try_reload(STAYS + body.format(cgroup=cgroups.name))
+        if not fault.disarm():
+            break
+        pmud.reload(STAYS)
+        with contextlib.suppress(AssertionError):
+            wait_for(lambda: holdings(pmud) == kept, timeout=10, pause=0.002)
+        assert holdings(pmud) == kept, f"{call}: {pmud.log[-1000:]}"
+    assert call > 200 and pmud.section("trace:new")["state"] == "up"
+    assert pmud.rise("pmud_trace_n_total", lambda: load("seek", 5, program=TRACED)) == 5
+    assert_recovers(pmud, STAYS, nothing)
+
+
+def test_a_drain_of_traces_loses_nothing_in_silence(cgroups, start, tmp_path):
+    """Each turn has a new cgroup, for which pmud has to make series."""
+    fault = Fault(tmp_path / "fault")
+    pmud = start(f"interval = 1h\n[trace:g]\ncgroups = {cgroups.name}/*\n"
+                 "histogram.size = ret of raw_syscalls:sys_exit by id if id == pwrite64",
+                 env=fault.environment)
+
+    lost_before = 0
+    for call in itertools.count(1):
+        name = cgroups.make(str(call))
+        os.kill(pmud.pid, signal.SIGSTOP)
+        try:
+            load("write-100", 3, program=TRACED, prefix=cgroups.enter(str(call)))
+        finally:
+            fault.arm(call)
+            os.kill(pmud.pid, signal.SIGCONT)
+        pmud.request("/metrics")
+        came = fault.disarm()
+
+        def is_accounted_for():
+            metrics = pmud.metrics()
+            counted = sum(s.value for s in metrics.select("pmud_trace_g_size_count", cgroup=name))
+            lost = (metrics.total("pmud_trace_missed_total")
+                    + metrics.total("pmud_targets_lost_total"))
+            return (counted == 3 or (counted == 0 and lost > lost_before)) and (lost,)
+
+        lost_before, = wait_for(is_accounted_for)
+        cgroups.remove(str(call))
+        if not came:
+            break
+    assert call > 15
 
 
 def test_samples_of_perf_counters_allocate_nothing(start, tmp_path):

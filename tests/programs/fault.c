@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* Preloaded, it fails one allocation, perf_event_open, bpf or read in the sampler. The file
  * FAULT_FILE holds a 64-bit count of such calls; the one that brings it from 1 to 0 fails. A second
- * count rises with each allocation. */
+ * count rises with each allocation. While a third is not 0, only the first call from each stack
+ * counts, until that number changes. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -12,6 +14,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -24,7 +27,7 @@
         (__typeof__(name) *)real;           \
     })
 
-static struct { _Atomic int64_t countdown, allocations; } * counts;
+static struct { _Atomic int64_t countdown, allocations, turn; } * counts;
 static _Thread_local bool spared;
 
 __attribute__((constructor)) static void start(void) {
@@ -32,13 +35,37 @@ __attribute__((constructor)) static void start(void) {
 
     if (!path || strcmp(program_invocation_name, "pmud-web") == 0)
         return;
+    (void)backtrace((void *[1]){NULL}, 1); /* the first call loads a library */
     int fd = open(path, O_RDWR);
     counts = mmap(NULL, sizeof(*counts), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
 }
 
+/* The dynamic linker ends the program if it has no memory for a library's thread-local data. */
+static bool is_in_linker(const void *address) {
+    return (uintptr_t)address - getauxval(AT_BASE) < (256 << 10);
+}
+
+static bool is_passed_over(void) {
+    static _Atomic uint64_t seen[1 << 20];
+    uint64_t hash = (uint64_t)counts->turn;
+    void *frames[64];
+
+    if (hash == 0)
+        return false;
+    spared = true;
+    int n = backtrace(frames, 64);
+    spared = false;
+    for (int i = 0; i < n; i++) {
+        if (i < 5 && is_in_linker(frames[i]))
+            return true;
+        hash = (hash ^ (uintptr_t)frames[i]) * 0x9e3779b97f4a7c15;
+    }
+    return atomic_exchange(&seen[hash >> 44], hash) == hash;
+}
+
 static bool fails(int error) {
-    if (!counts || spared)
+    if (!counts || spared || is_passed_over())
         return false;
     counts->allocations += error == ENOMEM;
     if (counts->countdown-- != 1)
