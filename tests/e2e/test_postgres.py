@@ -31,10 +31,9 @@ class Postgres:
     def log(self):
         return (self.directory / "log").read_text()
 
-    def bench(self, clients, queries):
-        subprocess.run([self.program.with_name("pgbench"), "-h", self.directory, "-U", "tester", "-n",
-                        "-f", self.directory / "script", "-c", str(clients), "-t", str(queries),
-                        "postgres"], check=True, capture_output=True)
+    def pgbench(self, options):
+        return [self.program.with_name("pgbench"), "-h", self.directory, "-U", "tester", "-n",
+                "-f", self.directory / "script", *options.split(), "postgres"]
 
     def durations(self):
         """As the server has logged them, in seconds."""
@@ -56,12 +55,13 @@ def test_queries_are_counted_exactly_and_timed_as_the_server_does(postgres, star
     latency = f"latency.query = {probe}start .. {probe}done"
     pmud = start(f"[trace:db]\ncgroups = {cgroups.name}/db\n{latency}\n"
                  f"[trace:p]\nprocesses = postgres\n{latency}")
-    postgres.bench(4, 50)
+    subprocess.run(postgres.pgbench("-c 4 -t 50"), check=True)
     assert len(postgres.durations()) == 200
     for section in ("db", "p"):
         name = f"pmud_trace_{section}_query_seconds"
-        metrics = wait_for(lambda: (found := pmud.metrics()).total(f"{name}_count") == 200 and found)
-        assert metrics.total(f"{name}_sum") == pytest.approx(sum(postgres.durations()), rel=0.1)
+        wait_for(lambda: pmud.metrics().total(f"{name}_count") == 200)
+        assert pmud.metrics().total(f"{name}_sum") == pytest.approx(sum(postgres.durations()),
+                                                                    rel=0.1)
 
 
 def test_its_wait_beside_a_hog_is_the_kernels(postgres, start, cgroups, spawn):
@@ -74,8 +74,7 @@ def test_its_wait_beside_a_hog_is_the_kernels(postgres, start, cgroups, spawn):
 
     pmud = start(f"[trace]\ncgroups = {cgroups.name}/db")
     spawn("taskset", "-c", CPUS[0], "sh", "-c", "while :; do :; done")
-    spawn(postgres.program.with_name("pgbench"), "-h", postgres.directory, "-U", "tester", "-n", "-f",
-          postgres.directory / "script", "-c", 2, "-T", 120, "postgres")
+    spawn(*postgres.pgbench("-c 2 -T 120"))
     wait_for(lambda: len(postgres.durations()) > 10)
     before = figures()
     wait_for(lambda: waited() > before[0] + 4, timeout=90)

@@ -233,7 +233,8 @@ def test_counters_have_rates_and_derived_values(start, spawn):
     spawn(TRACED, "write-100", 10 ** 9)
     wait_for(lambda: [s.value for s in pmud.metrics().select("pmud_trace_mean")] == [
         pytest.approx(100, rel=0.05)])
-    wait_for(lambda: any(s.value for s in pmud.metrics().select("pmud_trace_writes_peak_per_second")))
+    wait_for(lambda: any(
+        s.value for s in pmud.metrics().select("pmud_trace_writes_peak_per_second")))
 
 
 def test_once_prints_a_histogram_that_promtool_accepts(tmp_path):

@@ -82,8 +82,8 @@ def test_lines_that_do_not_go_together_are_refused(tmp_path, body, message):
 
 
 def test_what_check_prints_is_taken_again(tmp_path):
-    first = check(tmp_path, f"[trace]\nlatency.n = syscall:write\tby fd if count>1 # why\n"
-                            f"count.m = task:task_rename if newcomm == \"a #;b\"").stdout
+    first = check(tmp_path, "[trace]\nlatency.n = syscall:write\tby fd if count>1 # why\n"
+                            "count.m = task:task_rename if newcomm == \"a #;b\"").stdout
     assert 'newcomm == "a #;b"' in first and "max_keys = 1024" in first
     assert check(tmp_path, first).stdout == first
 

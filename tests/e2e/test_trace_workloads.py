@@ -169,8 +169,8 @@ if dev == {device}""")
     subprocess.run([*cgroups.enter("reader"), *command], check=True)
 
     metrics = pmud.metrics()
-    assert by(metrics, "pmud_trace_block_latency_seconds_count", "cgroup", "device", "operation") == {
-        (reader, device, "read"): 256}
+    assert by(metrics, "pmud_trace_block_latency_seconds_count",
+              "cgroup", "device", "operation") == {(reader, device, "read"): 256}
     assert metrics.total("pmud_trace_done_total", cgroup=spinner) == 0
     assert metrics.total("pmud_trace_m_block_latency_seconds_count", operation="read") >= 512
     assert by(metrics, "pmud_trace_m_disk_seconds_count", "dev").keys() == {device}
