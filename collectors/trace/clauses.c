@@ -186,6 +186,8 @@ static Failure *compile_filter(const Clauses *clauses, const ProbePlace *place, 
 
     TruthTable passes = filter_may_pass(filter, later);
     memcpy(spec->passes, passes.words, sizeof(spec->passes));
+    for (size_t i = 0; i < filter->n; i++)
+        spec->tests[i].fatal_outcome = truth_table_fatal_outcome(&passes, i);
     return NULL;
 }
 

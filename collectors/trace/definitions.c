@@ -25,7 +25,7 @@ static const ReadyMade ready_made[] = {
      .text = "raw_syscalls:sys_enter by id as syscall"},
     {"syscall-errors", "System calls that have returned an error.", MEASURE_COUNT,
      .text = "raw_syscalls:sys_exit by id as syscall, ret as errno "
-             "if ret < 0 && ret > -4096 && id >= 0",
+             "if ret < 0 && ret > -4096 && id:s32 >= 0",
      .second_naming = NAMING_ERRNO},
     {"packet-drops", "Network packets that the kernel has dropped.", MEASURE_COUNT,
      .text = "skb:kfree_skb by reason", .for_machine = true},

@@ -178,3 +178,11 @@ TruthTable filter_may_pass(const Filter *filter, unsigned later) {
     }
     return table;
 }
+
+unsigned truth_table_fatal_outcome(const TruthTable *table, size_t comparison) {
+    bool can_pass[2] = {false, false};
+
+    for (unsigned outcomes = 0; outcomes < N_OUTCOMES; outcomes++)
+        can_pass[outcomes >> comparison & 1] |= truth_table_has(table, outcomes);
+    return !can_pass[0] ? 0 : !can_pass[1] ? 1 : 2;
+}

@@ -59,3 +59,6 @@ static inline bool truth_table_has(const TruthTable *table, unsigned outcomes) {
 
 /* What may still pass while the comparisons with these bits have not been made. */
 TruthTable filter_may_pass(const Filter *filter, unsigned later);
+
+/* The outcome of one comparison with which nothing passes, or 2 if there is none. */
+unsigned truth_table_fatal_outcome(const TruthTable *table, size_t comparison);

@@ -116,7 +116,7 @@ static void fail(Meter *meter, Failure *failure) {
 
 static void follow_rig(Meter *meter, Budget *budget) {
     Recipe *recipe = meter->recipe;
-    bool by_name = recipe->owner_kind == OWNER_NAME;
+    bool by_name = meter->names && recipe->owner_kind == OWNER_NAME;
     int r = 0;
 
     if (!meter->rig)

@@ -243,7 +243,7 @@ static Failure *syscall_field(const Point *point, const char *name, FoundField *
     }
     if (!streq(name, "id"))
         return explain_no_field(point, name, "id", is_exit);
-    *ret = (FoundField){{OPERAND_SYSCALL, 32, true, .n_words = 1,
+    *ret = (FoundField){{OPERAND_SYSCALL, 64, true, .n_words = 1,
                          .offset = is_exit ? REGISTERS.syscall + 1 : 0,
                          .size = REGISTERS.syscall_size},
                         {NAMING_SYSCALL}};

@@ -17,7 +17,7 @@
 /* The kernel sets up to half as many aside for each CPU. */
 #define SPANS_PER_CPU 256
 
-_Static_assert(HISTOGRAM_BINS <= TRACE_BINS, "a row has room for each bin");
+_Static_assert(HISTOGRAM_BINS == TRACE_BINS, "a row has room for each bin");
 
 static void recipe_free(Recipe *recipe) {
     definition_done(&recipe->definition);
@@ -52,6 +52,8 @@ static bool needs_witness(const Point *point, Action action) {
 
 static Failure *add_place(Recipe *recipe, const Clauses *clauses, const ProbePlace *place) {
     const Point *point = clauses->point;
+
+    assert(point->name);
     const char *bare_name = strchr(point->name, ':') + 1;
     Hook hook = {HOOK_TRACEPOINT, point->name, {PERF_TYPE_TRACEPOINT, {point->format.id}}};
 
@@ -214,7 +216,7 @@ static TracerShape choose_shape(const Recipe *recipe, const SectionConfig *secti
         shape.key_words = (uint32_t)(key->word + key->n_words);
     uint64_t n_keys = recipe->owner_kind == OWNER_MACHINE
                           ? 2 * max_keys
-                          : max_keys + (has_bins ? 1 : 3) * MAX(max_keys, 1024);
+                          : max_keys + (has_bins ? 1 : 8) * MAX(max_keys, 1024) / 4;
     shape.n_rows = shape.n_owner_rows + (definition->n_by > 0 ? (uint32_t)n_keys : 0);
     while (shape.n_stripes < MIN(n_cpus, STRIPES_MAX) &&
            (size_t)2 * shape.n_stripes * shape.n_rows * tracer_row_size(&shape) <=

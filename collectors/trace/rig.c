@@ -53,7 +53,6 @@ static Failure *attach(const Rig *rig, const Hook *hook, uint32_t task_level, At
 
     spec.task_level = task_level;
     histogram_bounds(rig->recipe->definition.measure == MEASURE_LATENCY, bounds);
-    memset(spec.bounds, 0xff, sizeof(spec.bounds));
     memcpy(spec.bounds, bounds, sizeof(bounds));
     *ret = (Attachment){
         hook->identity, tracer_load_program(rig->tracer, hook->kind, &spec, rig->processes), -1,

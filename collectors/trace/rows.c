@@ -69,7 +69,7 @@ bool rows_are_short(const Rows *rows) {
 
     return shape->owner_kind != OWNER_MACHINE &&
            (rows->n_owners > shape->n_owner_rows / 2 ||
-            rows->n_keys > (shape->n_rows - shape->n_owner_rows) / 4 * 3);
+            rows->n_keys > (size_t)(shape->n_rows - shape->n_owner_rows) / 4 * 3);
 }
 
 static bool is_empty(const TraceRow *stripe) {

@@ -17,14 +17,15 @@
 #define TEXT_WORDS 8
 #define KEY_WORDS 16
 
-#define TRACE_BINS 260
-/* Their bounds are padded to a power of 2 for the search. */
-#define TRACE_BOUNDS 512
+#define TRACE_BINS 258
+/* Values from 2^63 on are in no bin below this, and smaller ones in none above 255. */
+#define LOWEST_HUGE_BIN 250
 
 /* In the table of owners, for one that nobody wants. */
 #define ROW_IGNORED 0xffffffffU
 
-/* Marks the number of a system call that was made through the 32-bit table. */
+/* Marks the number of a system call that was made through the 32-bit table, in an operand of 64
+ * bits. */
 #define SYSCALL_32_BIT (1ULL << 32)
 
 typedef enum OperandKind {
@@ -56,6 +57,7 @@ typedef struct Operand {
 typedef struct Test {
     Operand operand;
     __u64 mask, low, range;
+    __u64 fatal_outcome; /* with which the filter cannot pass; 2 if there is none */
     __u64 words[TEXT_WORDS];
 } Test;
 
@@ -118,7 +120,7 @@ typedef struct HookSpec {
     Operand value, keys[FIELDS_MAX], matches[FIELDS_MAX];
     Test tests[TESTS_MAX];
     __u64 passes[(1 << TESTS_MAX) / 64]; /* a bit for each outcome of the tests */
-    __u64 bounds[TRACE_BOUNDS];
+    __u64 bounds[TRACE_BINS];
 } HookSpec;
 
 typedef struct RowKey {

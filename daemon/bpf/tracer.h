@@ -8,7 +8,7 @@
  * is pinned. What may take long is marked as being for a worker. */
 
 /* Beside the owners with rows, the table holds those that nobody wants. */
-#define TRACER_IGNORED_MAX 4096
+#define TRACER_IGNORED_MAX 3000
 /* That a tracer holds, and that loading a program takes for a moment. */
 #define TRACER_DESCRIPTORS 24
 

@@ -1,5 +1,6 @@
 """The collector trace: what a hit costs the workload, beside bpftrace, and what pmud needs."""
 import contextlib
+import itertools
 import re
 import signal
 import subprocess
@@ -29,9 +30,10 @@ def bpftrace(script):
              "-e", script + ' interval:ms:200 /!@up/ { printf("up\\n"); @up = 1 }'],
             stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         try:
-            first = process.stdout.readline()
-            if first != "up\n":
-                raise ChildProcessError(first.strip())
+            complaints = list(itertools.takewhile("up\n".__ne__, process.stdout))
+            time.sleep(0.1)
+            if process.poll() is not None:
+                raise ChildProcessError(complaints[-1].strip())
             yield process
         finally:
             process.send_signal(signal.SIGINT)
@@ -50,7 +52,7 @@ def tracing(body, metric):
 def compare(title, measure, cases):
     """The fastest of five runs, since a shared host's noise only adds. `cases` has what starts
     pmud, and what bpftrace is given."""
-    times = {}
+    times, errors = {}, set()
     for _ in range(5):
         for name, (start, script) in {"": (contextlib.nullcontext, None), **cases}.items():
             for tool, context in (("pmud", start()), ("bpftrace", script and bpftrace(script))):
@@ -59,7 +61,9 @@ def compare(title, measure, cases):
                         if context:
                             times.setdefault((name, tool), []).append(measure())
                 except ChildProcessError as error:
-                    print(f"  bpftrace does not run: {error}")
+                    errors.add(str(error))
+    for error in errors:
+        print(f"  bpftrace does not run: {error}")
     bare = min(times["", "pmud"])
     show(f"{title}; {bare:.0f} without", "pmud", "bpftrace")
     for name in cases:

@@ -4,14 +4,16 @@ import os
 import platform
 import signal
 import subprocess
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from harness import PROGRAMS, wait_for
 from harness.client import Monotony
 from harness.daemon import CPUS, descriptors_of, load, run_pmud
-from harness.tracing import by, misses
+from harness.tracing import DROPPING, by, check_dropped_hits, misses
 from harness.workloads import Worker
 
 TRACED = PROGRAMS / "traced"
@@ -135,6 +137,20 @@ def test_what_other_workloads_miss_is_no_loss(start):
     assert not misses(pmud.metrics())
 
 
+def test_each_value_lands_in_its_own_native_bucket(start):
+    """The bucket N ends at 2 ^ (N / 4)."""
+    pmud = start("[trace]\nhistogram.n = offset:u64 of syscalls:sys_enter_lseek if whence == 7777")
+    values = [2 ** power + step for power in range(1, 64) for step in (-1, 0, 1)]
+    values += [math.isqrt(math.isqrt(2 ** n)) + step for n in range(9, 256, 2) for step in (0, 1)]
+    for value in [0, *values, 2 ** 64 - 1]:
+        with pytest.raises(OSError):
+            os.lseek(77777, value - (value >> 63 << 64), 7777)
+    metric, = pmud.families()["pmud_trace_n"].series
+    assert metric.zeros == 1
+    assert {index: n for index, n in metric.bins.items() if n} == Counter(
+        (value ** 4 - 1).bit_length() for value in [*values, 2 ** 64])
+
+
 def test_a_latency_is_what_the_program_has_measured(start, spawn):
     pmud = start("[trace]\nlatency.nap = syscall:clock_nanosleep if which_clock == 7")
     took = float(Worker(spawn, TRACED).do("nap", 200))
@@ -220,6 +236,12 @@ def test_other_tools_count_as_before(start, tmp_path):
         "500", "20"]
     metrics = pmud.metrics()
     assert metrics.total("pmud_trace_all_total") == metrics.total("pmud_soft_n_total") == 500
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the timer's tracepoint is x86's")
+def test_hits_that_the_kernel_drops_are_counted(start):
+    check_dropped_hits(start(DROPPING), Path("/proc/interrupts").read_text,
+                       lambda: traced("rename-oddly", 300000))
 
 
 def test_counters_have_rates_and_derived_values(start, spawn):

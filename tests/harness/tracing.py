@@ -1,4 +1,5 @@
 """What the collector trace must do, on the host and on each of the lab's kernels."""
+from . import wait_for
 from .charging import mount_cgroups
 
 LOAD = ("write-rising 1000 fail-to-write 7 seek 3 nap 20 serve-ticket 30 recurse 5 "
@@ -81,3 +82,31 @@ def check_known_loads(guest):
     check_load(metrics, "trace:p", program, 2, process="traced")
     assert metrics.total("pmud_trace_m_packet_drops_total", reason="NO_SOCKET") == 22
     assert not misses(metrics)
+
+
+DROPPING = """[trace]
+count.ticks = irq_vectors:local_timer_entry
+count.busy = task:task_rename by oldcomm, newcomm"""
+
+
+def check_dropped_hits(pmud, interrupts, keep_busy):
+    """The kernel drops the timer's hits while the other program runs. Its own count of timer
+    interrupts, in `interrupts()`, is read before and after each scrape."""
+    def ticks():
+        return sum(int(word) for line in interrupts().splitlines() if "LOC:" in line
+                   for word in line.split() if word.isdigit())
+
+    def look():
+        before, metrics, after = ticks(), pmud.metrics(), ticks()
+        return before, after, metrics.total("pmud_trace_ticks_total"), metrics.total(
+            "pmud_trace_missed_total", event="ticks", reason="dropped")
+
+    def has_dropped_enough():
+        keep_busy()
+        last[:] = look()
+        return last[3] - first[3] > 2 * (first[1] - first[0] + last[1] - last[0]) + 20
+
+    first, last = look(), []
+    wait_for(has_dropped_enough, timeout=180)
+    accounted = last[2] + last[3] - first[2] - first[3]
+    assert last[0] - first[1] - 8 <= accounted <= last[1] - first[0] + 8

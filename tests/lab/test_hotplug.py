@@ -7,7 +7,7 @@ from harness.client import Monotony
 from harness.debian import AMD64
 from harness.guest import Guest
 from harness.images import busybox_image
-from harness.tracing import check_known_loads
+from harness.tracing import DROPPING, by, check_dropped_hits, check_known_loads, misses
 
 CONFIG = """
     interval = {interval}
@@ -27,7 +27,8 @@ TICKS = "pmud_perf_box_ticks_total"
 @pytest.fixture(scope="module")
 def machine(image_root):
     image = busybox_image(AMD64, image_root, [AMD64.build_module("uncore"),
-                                              AMD64.kernel_module("brd")])
+                                              *map(AMD64.kernel_module, ("brd", "configfs",
+                                                                         "null_blk"))])
     with Guest(AMD64, image, "-smp 4") as guest:
         yield guest
 
@@ -177,6 +178,33 @@ def test_bpf_counts_short_lives_exactly(guest):
 
 def test_trace_is_exact_on_known_loads(guest):
     check_known_loads(guest)
+
+
+def test_hits_that_this_kernel_drops_without_a_word_are_counted(guest):
+    guest.start_pmud(DROPPING)
+    check_dropped_hits(guest, lambda: guest.run("cat /proc/interrupts"),
+                       lambda: guest.run("traced rename-oddly 100000"))
+
+
+def test_a_request_that_waits_in_a_queue_stays_its_readers(guest):
+    """The disk takes one request at a time, for 5 ms, so most are issued by a kernel thread."""
+    mount_cgroups(guest)
+    guest.run("""
+        insmod /lab/configfs.ko
+        insmod /lab/null_blk.ko irqmode=2 completion_nsec=5000000 hw_queue_depth=1
+        echo mq-deadline >/sys/block/nullb0/queue/scheduler; echo 2 >/sys/block/nullb0/queue/nomerges
+        mkdir /sys/fs/cgroup/r1 /sys/fs/cgroup/r2 /sys/fs/cgroup/r3""")
+    guest.start_pmud("[trace]\ncgroups = /r?\nevents = block-latency")
+    guest.run("""
+        for n in 1 2 3; do
+            sh -c "echo 0 >/sys/fs/cgroup/r$n/cgroup.procs
+                   exec dd if=/dev/nullb0 of=/dev/null bs=4k count=${n}0 iflag=direct" &
+        done; wait""")
+    metrics, name = guest.metrics(), "pmud_trace_block_latency_seconds"
+    assert by(metrics, f"{name}_count", "cgroup", "device", "operation") == {
+        (f"/r{n}", "nullb0", "read"): 10 * n for n in (1, 2, 3)}
+    assert metrics.total(f"{name}_bucket", le="0.00390625") == 0
+    assert not misses(metrics)
 
 
 def test_cgroups_show_their_io_memory_and_throttling(guest):

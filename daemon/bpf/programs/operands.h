@@ -36,6 +36,35 @@ static __always_inline __u64 read_kernel(Hit *hit, const char *address, __u32 si
     return from_first_bytes(word, size);
 }
 
+/* A load is far cheaper than a helper, but the verifier takes it only with its offset in the
+ * instruction. */
+#define LOAD(type, at)                                  \
+    case at:                                            \
+        __asm__ volatile("%0 = *(" #type " *)(%1 + %2)" \
+                         : "=r"(word)                   \
+                         : "r"(hit->context), "i"(at)); \
+        return word;
+#define LOAD_4(type, at, step) \
+    LOAD(type, at)             \
+    LOAD(type, (at) + (step)) LOAD(type, (at) + 2 * (step)) LOAD(type, (at) + 3 * (step))
+
+static __always_inline __u64 read_context(Hit *hit, __u32 offset, __u32 size) {
+    __u64 word;
+
+    if (size == 8)
+        switch (offset) {
+            LOAD_4(u64, 0, 8)
+            LOAD_4(u64, 32, 8)
+        }
+    if (size == 4)
+        switch (offset) {
+            LOAD_4(u32, 8, 4)
+            LOAD_4(u32, 24, 4)
+            LOAD_4(u32, 40, 4)
+        }
+    return read_kernel(hit, hit->context + offset, size);
+}
+
 static __always_inline __u64 read_user(Hit *hit, const char *address, __u32 size) {
     __u64 word = 0;
 
@@ -50,17 +79,20 @@ static __always_inline __u64 extend(__u64 value, const volatile Operand *operand
 }
 
 static __always_inline __u64 read_syscall(Hit *hit, const volatile Operand *operand) {
-    bool needs_registers = operand->offset != 0 || !spec.compat.in_task;
-    const char *registers =
-        needs_registers ? (const char *)read_kernel(hit, hit->context, 8) : NULL;
-    const char *base = spec.compat.in_task ? (const char *)bpf_get_current_task() : registers;
+    const char *registers = (const char *)read_context(hit, 0, 8);
     __u64 number = operand->offset == 0
-                       ? read_kernel(hit, hit->context + 8, 8)
+                       ? read_context(hit, 8, 8)
                        : read_kernel(hit, registers + operand->offset - 1, operand->size);
-    __u64 flags = spec.compat.mask == 0 ? 0 : read_kernel(hit, base + spec.compat.offset, 4);
 
-    return extend(number, operand) |
-           is_below(0, (flags & spec.compat.mask) ^ spec.compat.native) * SYSCALL_32_BIT;
+    if (operand->bits < 64)
+        return extend(number, operand);
+    number = (__u64)(__s32)number;
+    if (spec.compat.mask == 0)
+        return number;
+
+    const char *base = spec.compat.in_task ? (const char *)bpf_get_current_task() : registers;
+    __u64 flags = read_kernel(hit, base + spec.compat.offset, 4) & spec.compat.mask;
+    return number | is_below(0, flags ^ spec.compat.native) * SYSCALL_32_BIT;
 }
 
 static __always_inline __u64 read_integer(Hit *hit, const volatile Operand *operand) {
@@ -70,7 +102,7 @@ static __always_inline __u64 read_integer(Hit *hit, const volatile Operand *oper
     if (operand->kind == OPERAND_CONSTANT)
         return extend(operand->addend, operand);
     if (operand->kind == OPERAND_CONTEXT)
-        return extend(read_kernel(hit, place, operand->size) + operand->addend, operand);
+        return extend(read_context(hit, operand->offset, operand->size) + operand->addend, operand);
     if (operand->kind == OPERAND_USER_MEMORY)
         return extend(read_user(hit, (const char *)read_kernel(hit, place, 8) + operand->addend,
                                 operand->size),
@@ -128,30 +160,50 @@ static __always_inline __u64 run_test(Hit *hit, const volatile Test *test) {
     return is_below(differences, 1);
 }
 
-/* A bit for each test that passes. */
-static __always_inline __u32 run_tests(Hit *hit) {
-    __u32 outcomes = 0;
-
+/* Adds a bit to `outcomes` for each test that passes, and returns whether the filter does. A hit
+ * that could not be read passes, so that it is reported. */
+static __always_inline bool run_filter(Hit *hit, __u32 *outcomes) {
 #pragma nounroll
-    for (__u64 i = 0; i < spec.n_tests; i++)
-        if (spec.tests[i].operand.kind != OPERAND_NONE)
-            outcomes |= run_test(hit, &spec.tests[i]) << i;
-    return outcomes;
+    for (__u64 i = 0; i < spec.n_tests; i++) {
+        if (spec.tests[i].operand.kind == OPERAND_NONE)
+            continue;
+
+        __u64 outcome = run_test(hit, &spec.tests[i]),
+              is_fatal = outcome ^ spec.tests[i].fatal_outcome;
+        OPAQUE(is_fatal);
+        if ((is_fatal | hit->errors) == 0)
+            return false;
+        *outcomes |= outcome << i;
+    }
+    return (spec.passes[*outcomes / 64 % ((1 << TESTS_MAX) / 64)] >> *outcomes % 64 & 1) |
+           hit->errors;
 }
 
-static __always_inline bool filter_passes(__u32 outcomes) {
-    return spec.passes[outcomes / 64 % ((1 << TESTS_MAX) / 64)] >> outcomes % 64 & 1;
+/* For a value below 2^63. */
+static __always_inline __u64 exceeds(__u64 value, __u64 bound) {
+    __u64 borrows = (bound - value) & ~bound;
+
+    OPAQUE(borrows);
+    return borrows >> 63;
 }
 
-static __always_inline __u32 bin_of(__u64 value) {
+/* Each step makes three comparisons that do not wait for each other. */
+static __always_inline __u64 bin_of(__u64 value) {
     __u64 bin = 0;
 
+    if ((__s64)value < 0) {
 #pragma unroll
-    for (__u64 step = TRACE_BOUNDS / 2; step > 0; step /= 2) {
-        __u64 last = bin + step - 1;
+        for (int i = LOWEST_HUGE_BIN; i < TRACE_BINS; i++)
+            bin += is_below(spec.bounds[i], value);
+        return LOWEST_HUGE_BIN + bin;
+    }
+#pragma unroll
+    for (__u64 step = 64; step > 0; step /= 4) {
+        OPAQUE(bin); /* some verifiers lose track of its range */
+        const volatile __u64 *bounds = spec.bounds + (bin & (256 - 4 * step));
 
-        OPAQUE(last); /* some verifiers lose track of its range */
-        bin += step * is_below(spec.bounds[last % TRACE_BOUNDS], value);
+        bin += step * (exceeds(value, bounds[step - 1]) + exceeds(value, bounds[2 * step - 1]) +
+                       exceeds(value, bounds[3 * step - 1]));
     }
     return bin;
 }

@@ -139,7 +139,7 @@ static __always_inline void describe(Hit *hit, Subject *subject) {
 }
 
 static __always_inline void observe(TraceCpu *cpu, Hit *hit, Subject *subject) {
-    if (!filter_passes(run_tests(hit)) && hit->errors == 0)
+    if (!run_filter(hit, &subject->outcomes))
         return;
 
     __u64 value = spec.value.kind != OPERAND_NONE ? read_integer(hit, &spec.value) : 0;
@@ -175,8 +175,7 @@ static __always_inline void abandon(TraceCpu *cpu, const __u64 *match) {
 /* Even a start that is not wanted ends the last one, or its end would be taken for that one's. */
 static __always_inline void start(TraceCpu *cpu, Hit *hit, const __u64 *match, Subject *subject) {
     abandon(cpu, match);
-    subject->outcomes = run_tests(hit);
-    if (!filter_passes(subject->outcomes) && hit->errors == 0)
+    if (!run_filter(hit, &subject->outcomes))
         return;
     describe(hit, subject);
     if (!subject->in_interrupt && find_owner(subject) == ROW_IGNORED)
@@ -200,11 +199,11 @@ static __always_inline void end(TraceCpu *cpu, Hit *hit, const __u64 *match, Sub
     if (!close_span(cpu, match) || subject->time == 0)
         return;
 
-    __u32 outcomes = subject->outcomes | run_tests(hit);
+    if (!run_filter(hit, &subject->outcomes) && !subject->is_unreadable)
+        return;
     read_key(hit, subject->key.words);
     subject->is_unreadable |= is_below(0, hit->errors);
-    if (filter_passes(outcomes) || subject->is_unreadable)
-        record(cpu, subject, time_since(subject->time, now));
+    record(cpu, subject, time_since(subject->time, now));
 }
 
 /* A task's wait begins when it leaves the CPU, and again when it is woken, so nothing has to know
