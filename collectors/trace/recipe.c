@@ -185,9 +185,7 @@ static uint32_t count_spans(const Definition *definition, uint64_t max_keys, uin
     if (definition->span == SPAN_NONE)
         return 0;
 
-    uint64_t per_key = definition->span == SPAN_RUNQUEUE  ? 16
-                       : definition->span == SPAN_REQUEST ? 4
-                                                          : 8;
+    uint64_t per_key = definition->span == SPAN_REQUEST ? 4 : 8;
     return (uint32_t)MAX(per_key * MAX(max_keys, 1024), (uint64_t)n_cpus * SPANS_PER_CPU);
 }
 
@@ -216,7 +214,7 @@ static TracerShape choose_shape(const Recipe *recipe, const SectionConfig *secti
         shape.key_words = (uint32_t)(key->word + key->n_words);
     uint64_t n_keys = recipe->owner_kind == OWNER_MACHINE
                           ? 2 * max_keys
-                          : max_keys + (has_bins ? 1 : 8) * MAX(max_keys, 1024) / 4;
+                          : max_keys + MAX(max_keys, 1024) / (has_bins ? 4 : 1);
     shape.n_rows = shape.n_owner_rows + (definition->n_by > 0 ? (uint32_t)n_keys : 0);
     while (shape.n_stripes < MIN(n_cpus, STRIPES_MAX) &&
            (size_t)2 * shape.n_stripes * shape.n_rows * tracer_row_size(&shape) <=

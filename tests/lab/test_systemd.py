@@ -203,6 +203,22 @@ def test_the_manual_s_slurm_commands_hold_a_pause(guest):
     wait_for(lambda: guest.metrics().total("pmud_paused") == 0)
 
 
+def test_the_trace_example_runs_under_the_unit(guest):
+    guest.write(CONFIG, (SOURCE / "conf/examples/trace.conf").read_text()
+                + "[trace:irq]\ncgroups = /\ncount.n = timer:hrtimer_expire_entry")
+    guest.run("systemctl start pmud")
+    wait_for(lambda: all(guest.section(f"trace:{name}")["state"] == "up"
+                         for name in ("services", "network", "irq")), timeout=180, pause=1)
+    guest.run("systemd-run --unit=job --wait /lab/traced nap 3 fail-to-write 4 send-to-nobody 5")
+    metrics, job = guest.metrics(), "/system.slice/job.service"
+    assert metrics.total("pmud_trace_services_syscall_errors_total", cgroup=job,
+                         syscall="pwrite64") == 4
+    assert metrics.total("pmud_trace_services_runqueue_latency_seconds_count", cgroup=job) >= 3
+    assert metrics.total("pmud_trace_network_packet_drops_total", reason="NO_SOCKET") == 5
+    assert metrics.total("pmud_event_unattributed_total", section="trace:irq") > 0
+    assert metrics.total("pmud_trace_irq_n_total") == 0
+
+
 def test_a_token_may_be_a_credential(guest):
     guest.write("/run/token", "s3cret")
     guest.write(f"{DROP_INS}/token.conf", "[Service]\nLoadCredential=token:/run/token")

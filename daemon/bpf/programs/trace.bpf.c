@@ -48,7 +48,7 @@ static __always_inline __u32 find_row(void *table, void *free_rows, const void *
 }
 
 /* NO_ROW if there is no room for it, and ROW_IGNORED if nobody wants it. */
-static __noinline __u32 find_owner(const Subject *subject) {
+static __always_inline __u32 find_owner(const Subject *subject) {
     return spec.shape.owner_kind == OWNER_MACHINE
                ? 0
                : find_row(&pmud_owners, &pmud_free_owners, &subject->owner, sizeof(OwnerKey));
@@ -88,7 +88,7 @@ static __always_inline void add(__u32 number, __u64 value) {
     __sync_fetch_and_add(&row->count, 1);
 }
 
-static __noinline void record(TraceCpu *cpu, Subject *subject, __u64 value) {
+static __always_inline void record(TraceCpu *cpu, Subject *subject, __u64 value) {
     if (subject->in_interrupt) {
         __sync_fetch_and_add(&cpu->unattributed, 1);
         return;
