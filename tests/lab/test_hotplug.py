@@ -192,7 +192,7 @@ def test_a_request_that_waits_in_a_queue_stays_its_readers(guest):
     guest.run("""
         insmod /lab/configfs.ko
         insmod /lab/null_blk.ko irqmode=2 completion_nsec=5000000 hw_queue_depth=1
-        echo mq-deadline >/sys/block/nullb0/queue/scheduler; echo 2 >/sys/block/nullb0/queue/nomerges
+        cd /sys/block/nullb0/queue; echo mq-deadline >scheduler; echo 2 >nomerges
         mkdir /sys/fs/cgroup/r1 /sys/fs/cgroup/r2 /sys/fs/cgroup/r3""")
     guest.start_pmud("[trace]\ncgroups = /r?\nevents = block-latency")
     guest.run("""

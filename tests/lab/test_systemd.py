@@ -209,7 +209,11 @@ def test_the_trace_example_runs_under_the_unit(guest):
     guest.run("systemctl start pmud")
     wait_for(lambda: all(guest.section(f"trace:{name}")["state"] == "up"
                          for name in ("services", "network", "irq")), timeout=180, pause=1)
-    guest.run("systemd-run --unit=job --wait /lab/traced nap 3 fail-to-write 4 send-to-nobody 5")
+    guest.write("/run/systemd/system/job.service", """
+        [Service]
+        Type=oneshot
+        ExecStart=/lab/traced nap 3 fail-to-write 4 send-to-nobody 5""")
+    guest.run("systemctl start job")
     metrics, job = guest.metrics(), "/system.slice/job.service"
     assert metrics.total("pmud_trace_services_syscall_errors_total", cgroup=job,
                          syscall="pwrite64") == 4
