@@ -5,6 +5,7 @@
 #include "perf/event/generic.h"
 #include "perf/event/tracefs.h"
 #include "perf/plan/driver.h"
+#include "sampler/check.h"
 
 #define WAYS_MAX 3
 
@@ -117,6 +118,14 @@ static int check(const EventSpec *spec, Error *error) {
     return ignored ? refuse(error, "%s", ignored) : 0;
 }
 
+static int check_section(Check *check, const EventSpecs *specs) {
+    FOREACH(spec, specs->items, section_has_targets(check->section) ? 0 : specs->n)
+        if (spec->probe.path && spec->probe.path[0] != '/')
+            return refuse_at(check->error, spec->origin, "'%.100s': " PROBE_NEEDS_TARGETS,
+                             spec->text);
+    return 0;
+}
+
 static char *name(const EventSpec *spec) {
     GenericEvent generic;
 
@@ -129,6 +138,17 @@ static int add(Planner *planner, Draft *draft) {
         draft->unit = "ns";
     draft->traits.sharing = SHARING_SOFTWARE;
     return plan_event(planner, draft);
+}
+
+/* NULL if they cannot be read. */
+static char *list_fields(int tracefs, const char *tracepoint) {
+    CLEANUP(record_format_done) RecordFormat format = {0};
+    Buffer names = {0};
+
+    if (tracefs_format(tracefs, tracepoint, &format) < 0)
+        return NULL;
+    record_format_list(&format, &names);
+    return buffer_take(&names);
 }
 
 static int add_tracepoint(Planner *planner, const EventSpec *spec, const char *tracepoint,
@@ -149,6 +169,9 @@ static int add_tracepoint(Planner *planner, const EventSpec *spec, const char *t
         return plan_failure(planner, spec, explain_no_tracepoint(tracefs, tracepoint));
     if (r < 0)
         return plan_failure(planner, spec, failure_from_errno(r, "its id in tracefs"));
+
+    AUTO_FREE char *fields = spec->filter ? list_fields(tracefs, tracepoint) : NULL;
+    draft.traits.fields = fields;
     return add(planner, &draft);
 }
 
@@ -235,6 +258,7 @@ static int list(Planner *planner, Strings *events) {
 
 static const PerfDriver driver = {
     .defaults = "context-switches, cpu-migrations, page-faults, minor-faults, major-faults",
+    .check_section = check_section,
     .claims = claims,
     .check = check,
     .name = name,

@@ -3,7 +3,8 @@ EXTRA_DIST += tests/conftest.py tests/compat tests/e2e tests/harness tests/lab t
 	tests/bench/__init__.py tests/bench/__main__.py tests/bench/latencies.py \
 	tests/bench/measure.py tests/bench/scale.py tests/bench/tracing.py \
 	tests/bench/versus.py tests/bench/workloads.py \
-	tests/programs/fault.c tests/programs/probed.c
+	tests/programs/clones.c tests/programs/fault.c tests/programs/probed.c \
+	tests/programs/till.cc tests/programs/till.go tests/programs/till.rs
 CLEANFILES += $(check_DATA)
 
 check_PROGRAMS = tests/programs/agent tests/programs/confine tests/programs/load \
@@ -22,7 +23,7 @@ check_PROGRAMS += tests/bench/bare tests/bench/synthetic
 tests_bench_bare_LDADD =
 
 # These take clang; see './bootstrap fuzz'.
-EXTRA_PROGRAMS = tests/fuzz/arguments \
+EXTRA_PROGRAMS = tests/fuzz/arguments tests/fuzz/symbols \
 	tests/fuzz/channel tests/fuzz/config tests/fuzz/elf tests/fuzz/events \
 	tests/fuzz/expression tests/fuzz/gpu_metrics tests/fuzz/request tests/fuzz/sysfs tests/fuzz/trace
 fuzzers: $(BUILT_SOURCES)
@@ -34,7 +35,7 @@ TESTS = tests/unit/unit
 tests_unit_unit_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_unit_SOURCES = \
-	tests/unit/arguments.c \
+	tests/unit/arguments.c tests/unit/symbols.c \
 	tests/unit/cgroups.c tests/unit/clients.c tests/unit/encoding.c tests/unit/expression.c \
 	tests/unit/histogram.c \
 	tests/unit/naming.c tests/unit/negotiate.c tests/unit/number.c tests/unit/resource.c \

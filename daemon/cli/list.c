@@ -2,12 +2,14 @@
 
 #include "cli/commands.h"
 
-/* A pattern may match the event, or the NAME of PMU/NAME/. */
+/* A pattern may match the event, or the NAME of PMU/NAME/. A file's probes are listed only if they
+ * were asked for, perhaps by another of their names. */
 static bool is_asked_for(const char *pattern, const char *event) {
     const char *slash = strchr(event, '/');
     char name[256];
 
-    if (!pattern || glob_matches(pattern, event))
+    if (!pattern || startswith(event, "uprobe:") || startswith(event, "usdt:") ||
+        glob_matches(pattern, event))
         return true;
     (void)snprintf(name, sizeof(name), "%.*s", slash ? (int)strcspn(slash + 1, ",/") : 0,
                    slash ? slash + 1 : "");

@@ -112,6 +112,28 @@ char *unquote(char *text) {
     return trim(text + 1);
 }
 
+/* The parts of a probe may be in double quotes, which open after a colon. Returns the last quote of
+ * such a part, or else `p`. */
+static const char *skip_quoted_part(const char *text, const char *p, const char *end) {
+    if (p == text || p[-1] != ':' || *p != '"')
+        return p;
+    for (const char *q = p + 1; q < end && *q != '\n'; q++)
+        if (*q == '"' && (q + 1 == end || q[1] != '"'))
+            return q;
+        else if (*q == '"')
+            q++;
+    return p;
+}
+
+static bool has_comment_sign(const char *item) {
+    const char *end = item + strlen(item);
+
+    for (const char *p = item; p < end; p = skip_quoted_part(item, p, end) + 1)
+        if (*p == '#' || *p == ';')
+            return true;
+    return false;
+}
+
 /* Only a slash that ends the first word opens a PMU's terms: uprobe:/bin/sh holds a path. */
 static size_t item_length(const char *text, const char *end, bool nested) {
     bool in_terms = false, in_first_word = true;
@@ -125,6 +147,7 @@ static size_t item_length(const char *text, const char *end, bool nested) {
             break;
         if (!nested)
             continue;
+        p = skip_quoted_part(text, p, end);
         if (*p == '/' && (in_terms || in_first_word)) {
             in_terms = !in_terms;
             in_first_word = false;
@@ -153,7 +176,7 @@ static int add_item(const char *text, size_t length, bool quoted, Origin *origin
     }
 
     const char *item = trim(copy);
-    if (!quoted && strpbrk(item, "#;"))
+    if (!quoted && has_comment_sign(item))
         return refuse_at(error, first_line, "'%.100s': " COMMENT_ADVICE, item);
     return list_add(list, NULL, item, first_line);
 }

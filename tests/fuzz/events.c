@@ -3,6 +3,16 @@
 #include "fuzz.h"
 #include "perf/event/syntax.h"
 
+/* Whatever a file calls a function, the way that it is listed leads back to it. */
+static void check_round_trip(const ProbeSpec *spec, const char *name) {
+    AUTO_FREE char *text = probe_spec_text(spec, name);
+    CLEANUP(probe_spec_done) ProbeSpec again = {0};
+
+    int r = probe_spec_parse(text, &again, &(Error){0});
+    assert(r == 1 && streq(again.path, spec->path) && streq(again.name, name) &&
+           !probe_spec_is_glob(&again));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     CLEANUP(event_specs_done) EventSpecs specs = {0};
     AUTO_FREE char *text = text_of(data, size);
@@ -20,6 +30,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         free(event_spec_terms(spec));
         (void)event_spec_is_glob(spec);
         (void)modifiers_exclude(spec->modifiers);
+        if (spec->probe.path && spec->probe.kind == PROBE_FUNCTION)
+            check_round_trip(&spec->probe, spec->probe.name);
     }
     return 0;
 }

@@ -44,8 +44,12 @@ int main(void) {
     char command[32], count[32];
 
     while (scanf("%31s %31s", command, count) == 2) {
-        for (long i = strtol(count, NULL, 10); i > 0; i--)
+        for (long i = strtol(count, NULL, 10); i > 0; i--) {
+            void *volatile memory = strcmp(command, "malloc") == 0 ? malloc(1) : NULL;
+
+            free(memory);
             take_order(i);
+        }
         if (printf("%d\n", strcmp(command, "fork") == 0 ? can_fork() : read_semaphore()) < 0 ||
             fflush(stdout) != 0)
             return 1;

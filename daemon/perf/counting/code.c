@@ -23,12 +23,13 @@ EventCode *event_code_new(const char *name, const char *pmu, const EventTraits *
                            traits->gauge ? "g" : "", traits->file ? traits->file->version : 0,
                            or_empty(traits->symbol), or_empty(traits->filter)),
     };
-    code->traits.filter = code->traits.symbol = NULL;
+    code->traits.filter = code->traits.fields = code->traits.symbol = NULL;
     code->traits.ops_data = traits->ops_data ? malloc(traits->ops_data_size) : NULL;
     if (code->traits.ops_data)
         memcpy(code->traits.ops_data, traits->ops_data, traits->ops_data_size);
     (void)probed_file_ref(traits->file);
     if (!code->name || !code->key || set_text(&code->traits.filter, traits->filter) < 0 ||
+        set_text(&code->traits.fields, traits->fields) < 0 ||
         set_text(&code->traits.symbol, traits->symbol) < 0 ||
         (traits->ops_data && !code->traits.ops_data))
         event_code_unref(TAKE_PTR(code));
@@ -39,6 +40,7 @@ static void event_code_free(EventCode *code) {
     free(code->name);
     free(code->key);
     free(code->traits.filter);
+    free(code->traits.fields);
     free(code->traits.symbol);
     free(code->traits.ops_data);
     probed_file_unref(code->traits.file);

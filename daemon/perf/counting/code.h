@@ -39,7 +39,8 @@ typedef struct EventTraits {
     void *ops_data; /* tells the ops about the device */
     size_t ops_data_size;
     char *filter;
-    char *symbol;     /* of a kprobe */
+    char *fields;     /* those that the filter could name, for its failure; may be NULL */
+    char *symbol;     /* of a kprobe; config2 may have its address, which then decides */
     ProbedFile *file; /* of a uprobe */
 } EventTraits;
 

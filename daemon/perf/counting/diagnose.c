@@ -137,13 +137,16 @@ Failure *explain_machine_only(int error) {
                        "its PMU counts only for the whole machine");
 }
 
-Failure *explain_filter_failure(const char *filter, int error) {
+Failure *explain_filter_failure(const EventTraits *traits, int error) {
+    char remedy[1024];
+
     if (error == -ENOMEM)
         return failure_from_errno(error, "setting the filter");
-    return failure_new(
-        REASON_INVALID, error,
-        "check it against the fields in /sys/kernel/tracing/events/SYSTEM/NAME/format",
-        "the kernel rejects the filter '%s'", filter);
+    (void)snprintf(remedy, sizeof(remedy), "compare fields with numbers or quoted texts%s%s",
+                   traits->fields ? "; the tracepoint's own fields are: " : "",
+                   or_empty(traits->fields));
+    return failure_new(REASON_INVALID, error, remedy, "the kernel rejects the filter '%s'",
+                       traits->filter);
 }
 
 static Failure *explain_probe_refusal(const EventTraits *traits, int error) {

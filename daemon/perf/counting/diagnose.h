@@ -33,6 +33,6 @@ Trials trials_run(const EventTraits *traits, OpenSite site, int error);
 /* Pure. `error` is a negative errno. */
 Failure *explain_open_failure(const Facts *facts, const EventTraits *traits, Trials trials,
                               int error);
-Failure *explain_filter_failure(const char *filter, int error);
+Failure *explain_filter_failure(const EventTraits *traits, int error);
 Failure *explain_machine_only(int error);
 Failure *explain_never_ran(const Facts *facts, size_t group_size);

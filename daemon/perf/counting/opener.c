@@ -61,7 +61,7 @@ static int open_member(const Opener *opener, Member *member, OpenSite site, Even
     if (r < 0)
         member->failure = failure_on_cpu(explain(opener, member->code, site, r), site.cpu);
     else if (filter && (r = perf_set_filter(fd, filter)) < 0)
-        member->failure = explain_filter_failure(filter, r);
+        member->failure = explain_filter_failure(&member->code->traits, r);
     else
         event->fd = TAKE_FD(fd);
     return r;

@@ -16,8 +16,9 @@ typedef union Attr {
 } Attr;
 
 static int open_with(const EventTraits *traits, unsigned exclude, OpenSite site) {
-    const char *probed = traits->file ? traits->file->handle : traits->symbol;
     const Encoding *encoding = &traits->encoding;
+    const char *symbol = encoding->config[2] == 0 ? traits->symbol : NULL;
+    const char *probed = traits->file ? traits->file->handle : symbol;
     Attr a;
 
     memset(&a, 0, sizeof(a));

@@ -2,61 +2,11 @@
 #include "perf/event/syntax.h"
 
 #include "config/syntax.h"
+#include "perf/event/foreign.h"
 #include "perf/event/generic.h"
 #include "perf/event/pmu.h"
 
 #define MODIFIERS "ukhGH"
-#define EVENT_MAX 1024
-
-/* A path may hold colons, so the name is taken from the end. */
-static const char *find_name(const char *rest, ProbeKind kind) {
-    const char *last = strrchr(rest, ':');
-    const char *before =
-        last && kind == PROBE_USDT ? memrchr(rest, ':', (size_t)(last - rest)) : last;
-
-    if (before && !strchr(before, '/'))
-        return before + 1;
-    return last && is_glob(last) && !strchr(last, '/') ? last + 1 : NULL;
-}
-
-int probe_spec_parse(const char *text, ProbeSpec *ret, Error *error) {
-    static const char *const prefixes[] = {
-        [PROBE_KERNEL] = "kprobe:", [PROBE_FUNCTION] = "uprobe:", [PROBE_USDT] = "usdt:"};
-    static const char *const forms[] = {[PROBE_KERNEL] = "SYMBOL, without globs",
-                                        [PROBE_FUNCTION] = "/PATH:SYMBOL",
-                                        [PROBE_USDT] = "/PATH:PROVIDER:NAME"};
-    ProbeKind kind = PROBE_KERNEL;
-
-    while (kind <= PROBE_USDT && !startswith(text, prefixes[kind]))
-        kind++;
-    if (kind > PROBE_USDT)
-        return 0;
-
-    const char *rest = text + strlen(prefixes[kind]);
-    const char *name = kind == PROBE_KERNEL ? rest : find_name(rest, kind);
-    bool well_formed =
-        kind == PROBE_KERNEL ? !is_glob(rest) && !strpbrk(rest, ":/") : rest[0] == '/' && name;
-    if (!well_formed || !name[0] || name[0] == ':' || endswith(name, ":") || strpbrk(name, " \t,"))
-        return refuse(error, "write %s%s", prefixes[kind], forms[kind]);
-
-    *ret = (ProbeSpec){kind, kind == PROBE_KERNEL ? NULL : strndup(rest, (size_t)(name - rest) - 1),
-                       strdup(name)};
-    return ret->name && (ret->path || kind == PROBE_KERNEL) ? 1 : -ENOMEM;
-}
-
-void probe_spec_done(ProbeSpec *spec) {
-    free(spec->path);
-    free(spec->name);
-    *spec = (ProbeSpec){0};
-}
-
-bool probe_spec_is_glob(const ProbeSpec *spec) {
-    return is_glob(spec->name);
-}
-
-char *probe_spec_text(const ProbeSpec *spec, const char *name) {
-    return format_text("%s:%s:%s", spec->kind == PROBE_USDT ? "usdt" : "uprobe", spec->path, name);
-}
 
 static int add_modifiers(EventSpec *spec, const char *modifiers, Error *error) {
     for (; *modifiers; modifiers++) {
@@ -237,6 +187,9 @@ static int parse_event(const Item *item, const char *group_modifiers, EventSpec 
                       EVENT_MAX);
 
     int r = parse_form(text, spec, error);
+    AUTO_FAILURE Failure *foreign = r == -EINVAL ? explain_foreign_spelling(item->text) : NULL;
+    if (foreign)
+        return refuse(error, "%s; %s", foreign->cause, foreign->remedy);
     if (r < 0)
         return r;
 
@@ -326,8 +279,9 @@ bool event_spec_is_glob(const EventSpec *spec) {
     FOREACH(term, spec->terms.items, spec->terms.n)
         if (is_glob(term->name))
             return true;
-    return spec->form != FORM_PMU &&
-           is_glob(spec->form == FORM_PROBE ? spec->probe.name : spec->base);
+    if (spec->form == FORM_PROBE)
+        return probe_spec_is_glob(&spec->probe);
+    return spec->form != FORM_PMU && is_glob(spec->base);
 }
 
 char *event_spec_terms(const EventSpec *spec) {

@@ -5,7 +5,14 @@
 
 /* Parses events as `perf stat -e` takes them. Nothing here asks what the machine has. */
 
-/* kprobe:SYMBOL, uprobe:PATH:SYMBOL and usdt:PATH:PROVIDER:NAME. */
+#define EVENT_MAX 1024
+
+#define PROBE_NEEDS_TARGETS                                                                       \
+    "a PATH without a slash is sought in a section's cgroups or processes; without those, write " \
+    "/PATH:SYMBOL"
+
+/* kprobe:SYMBOL, uprobe:PATH:SYMBOL and usdt:PATH:PROVIDER:NAME. PATH, and what follows it, may
+ * each be in double quotes, within which a quote is written twice. */
 typedef enum ProbeKind {
     PROBE_KERNEL,
     PROBE_FUNCTION,
@@ -14,8 +21,9 @@ typedef enum ProbeKind {
 
 typedef struct ProbeSpec {
     ProbeKind kind;
-    char *path; /* NULL for a kprobe */
-    char *name; /* SYMBOL or PROVIDER:NAME; may be a glob, except for a kprobe */
+    char *path;     /* NULL for a kprobe; it starts with a slash, or has none */
+    char *name;     /* SYMBOL or PROVIDER:NAME; may be a glob, except for a kprobe */
+    bool is_quoted; /* the name, which is then no glob */
 } ProbeSpec;
 
 /* Returns 1 if the text is a probe, 0 if it is some other event, or a negative errno. */

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "config/spelling.h"
+#include "perf/event/foreign.h"
 
 /* A private mount has no path but this one. */
 #define BY_DESCRIPTOR "/proc/self/fd/%d/"
@@ -108,6 +109,10 @@ bool tracepoint_adds_nanoseconds(const char *tracepoint) {
 }
 
 Failure *explain_no_tracepoint(int tracefs, const char *pattern) {
+    Failure *foreign = explain_foreign_spelling(pattern);
+    if (foreign)
+        return foreign;
+
     AUTO_STRINGS Strings all = {0};
     Spelling spelling = {.word = pattern};
     AUTO_FREE char *system = format_text("%.*s:*", (int)strcspn(pattern, ":"), pattern);

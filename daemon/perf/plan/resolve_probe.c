@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/plan/driver.h"
 
+#include "perf/probe/kernel_functions.h"
 #include "perf/probe/locate.h"
 
 /* The places of one name are the parts of one sum. */
 static int add_place(Planner *planner, const EventSpec *spec, const ProbePlace *place,
                      DraftHandler add) {
-    AUTO_FREE char *text = probe_spec_text(&spec->probe, place->name);
+    AUTO_FREE char *text =
+        format_text("%s:%s:%s", spec->probe.kind == PROBE_USDT ? "usdt" : "uprobe",
+                    spec->probe.path, place->name);
     EventSpec match = *spec;
 
     if (!text)
@@ -36,14 +39,26 @@ static int resolve_in_files(Planner *planner, const EventSpec *spec, DraftHandle
 }
 
 static int resolve_in_kernel(Planner *planner, const EventSpec *spec, DraftHandler add) {
+    CLEANUP(kernel_entries_done) KernelEntries entries = {0};
+    const Config *config = planner->discovery->config;
     const Pmu *pmu;
-    Failure *failure = probe_find_pmu(&planner->pmus, PROBE_KERNEL, &pmu);
+    int r = 0;
 
+    Failure *failure = probe_find_pmu(&planner->pmus, PROBE_KERNEL, &pmu);
+    if (!failure)
+        failure = find_kernel_entries(config->procfs, config->sysfs, spec->probe.name, &entries);
     if (failure)
         return plan_failure(planner, spec, failure);
-    return add(planner, &(Draft){spec, .traits = {.encoding.type = pmu->type,
-                                                  .symbol = spec->probe.name,
-                                                  .never_inherit = true}});
+    if (entries.is_split)
+        r = discovery_note(planner->discovery,
+                           "The compiler has split %s in the kernel; calls in which it has inlined "
+                           "the start are not counted",
+                           spec->probe.name);
+    for (size_t i = 0; r >= 0 && i < entries.n; i++)
+        r = add(planner, &(Draft){spec, .traits = {{pmu->type, {[2] = entries.items[i].address}},
+                                                   .symbol = entries.items[i].symbol,
+                                                   .never_inherit = true}});
+    return r;
 }
 
 int resolve_probe(Planner *planner, const EventSpec *spec, DraftHandler add) {

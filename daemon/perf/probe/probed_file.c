@@ -2,14 +2,15 @@
 #include "perf/probe/probed_file.h"
 
 #include <linux/magic.h>
-#include <pthread.h>
 #include <sys/vfs.h>
 
-#include "base/file.h"
+#include "perf/probe/roots.h"
 #include "targets/tasks.h"
 
 /* Reading every process's maps is slow, and an unused old probe costs only descriptors. */
 #define MAPS_INTERVAL (10 * SECOND)
+/* In case it cannot be told when the last process has let go of a version. */
+#define OLD_VERSIONS_MAX 256
 
 /* The versions that are open, the newest first. The lock guards the list and all references. */
 static LIST_HEAD(, ProbedFile) versions;
@@ -28,9 +29,21 @@ bool probed_file_is_current(const ProbedFile *file) {
     return file->version == (stat(file->path, &st) < 0 ? 0 : version_of(&st));
 }
 
-/* O_PATH, since merely opening a device or a FIFO has effects. */
-static Failure *open_version(ProbedFile *file) {
-    AUTO_CLOSE int fd = open_path(O_PATH, "%s", file->path);
+bool probed_file_is_intact(const ProbedFile *file) {
+    struct stat st;
+
+    return fstat(file->fd, &st) >= 0 && version_of(&st) == file->version;
+}
+
+void probed_file_real_path(const ProbedFile *file, char ret[static PATH_MAX]) {
+    ssize_t n = readlink(file->handle, ret, PATH_MAX - 1);
+
+    ret[MAX(n, 0)] = '\0';
+}
+
+/* Takes the descriptor, or the error in its place. */
+static Failure *open_version(ProbedFile *file, int handle) {
+    AUTO_CLOSE int fd = handle;
     struct stat st;
 
     if (fd == -ENOENT)
@@ -60,7 +73,7 @@ static ProbedFile *register_version(ProbedFile *file) {
 
     pthread_mutex_lock(&lock);
     LIST_FOREACH(other, &versions, link) {
-        if (other->version == file->version && streq(other->path, file->path))
+        if (other->version == file->version && streq(other->key, file->key))
             break;
         file->rewritten |= same_inode(other, file) && other->version != file->version;
     }
@@ -73,24 +86,40 @@ static ProbedFile *register_version(ProbedFile *file) {
     return other ? other : file;
 }
 
-ProbedFile *probed_file_open(const char *path) {
-    size_t size = strlen(path) + 1;
-    ProbedFile *file = malloc(sizeof(ProbedFile) + size);
+static void probed_file_free(ProbedFile *file) {
+    closep(&file->fd);
+    closep(&file->debug.fd);
+    strings_done(&file->deleted);
+    pthread_mutex_destroy(&file->search_lock);
+    failure_unref(file->failure);
+    free(file);
+}
 
-    if (!file)
+ProbedFile *probed_file_adopt(int fd, const char *path, const char *key) {
+    ProbedFile *file = malloc(sizeof(ProbedFile) + strlen(path) + strlen(key) + 2);
+
+    if (!file) {
+        closep(&fd);
         return NULL;
-    *file = (ProbedFile){.references = 1, .fd = -1};
-    memcpy(file->path, path, size);
-    file->failure = open_version(file);
+    }
+    *file = (ProbedFile){.references = 1, .fd = -1, .debug.fd = -1};
+    char *own_key = stpcpy(file->path, path) + 1;
+    (void)stpcpy(own_key, key);
+    file->key = own_key;
+    pthread_mutex_init(&file->search_lock, NULL);
+    file->failure = open_version(file, fd);
     if (file->failure)
         return file;
 
     ProbedFile *same = register_version(file);
-    if (same != file) {
-        closep(&file->fd);
-        free(file);
-    }
+    if (same != file)
+        probed_file_free(file);
     return same;
+}
+
+/* O_PATH, since merely opening a device or a FIFO has effects. */
+ProbedFile *probed_file_open(const char *path) {
+    return probed_file_adopt(open_path(O_PATH, "%s", path), path, path);
 }
 
 /* A lease tells most surely, but misses mappings on overlayfs, and not everyone may ask for one.
@@ -133,25 +162,108 @@ static bool has_inode(ProbedFile *const *files, size_t n, const ProbedFile *want
     return false;
 }
 
-size_t probed_file_old_versions(const ProbedFile *current, const char *procfs,
-                                ProbedFile *ret[static OLD_VERSIONS_MAX]) {
-    size_t n = 0, n_in_use = 0;
+void probed_files_done(ProbedFiles *files) {
+    FOREACH(file, files->items, files->n)
+        probed_file_unref(*file);
+    free(files->items);
+    *files = (ProbedFiles){0};
+}
+
+int probed_files_of(const char *key, ProbedFiles *ret) {
+    int r = 0;
 
     pthread_mutex_lock(&lock);
-    LIST_EACH(file, &versions, link)
-        if (n < OLD_VERSIONS_MAX && streq(file->path, current->path) && file->mapped_at != NEVER &&
-            !same_inode(file, current) && !has_inode(ret, n, file)) {
-            file->references++;
-            ret[n++] = file;
+    LIST_EACH(file, &versions, link) {
+        if (!streq(file->key, key))
+            continue;
+        ProbedFile **slot = APPEND(ret->items, ret->n);
+        if (!slot) {
+            r = -ENOMEM;
+            break;
         }
+        file->references++;
+        *slot = file;
+    }
     pthread_mutex_unlock(&lock);
+    return r;
+}
 
-    for (size_t i = 0; i < n; i++)
-        if (probed_file_is_in_use(ret[i], procfs))
-            ret[n_in_use++] = ret[i];
+typedef struct DeletedSearch {
+    ProbedFile *current;
+    char path[PATH_MAX];
+} DeletedSearch;
+
+/* A file of the same path on another device is some container's. */
+static int note_deleted(const Mapping *mapping, void *userdata) {
+    DeletedSearch *search = userdata;
+    Strings *links = &search->current->deleted;
+    struct stat st, other;
+
+    if (!mapping->is_deleted || links->n == OLD_VERSIONS_MAX ||
+        !streq(mapping->path, search->path) || stat(mapping->link, &st) < 0 ||
+        st.st_dev != search->current->device)
+        return 0;
+    FOREACH(link, links->items, links->n)
+        if (stat(*link, &other) >= 0 && other.st_ino == st.st_ino)
+            return 0;
+    return strings_add(links, mapping->link);
+}
+
+static int find_deleted(ProbedFile *current, const char *procfs) {
+    CLEANUP(task_ids_done) TaskIds pids = {0};
+    DeletedSearch search = {current};
+
+    probed_file_real_path(current, search.path);
+    int r = task_ids_read(&pids, procfs, "");
+    for (size_t i = 0; r != -ENOMEM && i < pids.n; i++)
+        r = visit_mapped_code(procfs, pids.items[i], note_deleted, &search);
+    current->knows_deleted = r != -ENOMEM;
+    return r == -ENOMEM ? r : 0;
+}
+
+/* The versions that went before pmud saw them: before it started, or between two of its looks. */
+static int adopt_deleted(ProbedFile *current, const char *procfs, ProbedFiles *ret) {
+    char target[PATH_MAX], path[PATH_MAX];
+
+    pthread_mutex_lock(&current->search_lock);
+    int r = current->knows_deleted ? 0 : find_deleted(current, procfs);
+    pthread_mutex_unlock(&current->search_lock);
+
+    probed_file_real_path(current, path);
+    FOREACH(link, current->deleted.items, r < 0 ? 0 : current->deleted.n) {
+        /* By now the link may be of another process. */
+        ssize_t n = readlink(*link, target, sizeof(target) - 1);
+        target[MAX(n, 0)] = '\0';
+        const char *rest = startswith(target, path);
+        int fd = rest && *rest == ' ' ? open_path(O_PATH, "%s", *link) : -ENOENT;
+        if (fd < 0)
+            continue;
+
+        CLEANUP(probed_file_unrefp)
+        ProbedFile *file = probed_file_adopt(fd, current->path, current->key);
+        ProbedFile **slot = file ? APPEND(ret->items, ret->n) : NULL;
+        if (!slot)
+            return -ENOMEM;
+        *slot = TAKE_PTR(file);
+    }
+    return r;
+}
+
+int probed_file_old_versions(ProbedFile *current, const char *procfs, ProbedFiles *ret) {
+    CLEANUP(probed_files_done) ProbedFiles adopted = {0};
+    size_t kept = 0;
+
+    int r = current->failure ? 0 : adopt_deleted(current, procfs, &adopted);
+    if (r >= 0)
+        r = probed_files_of(current->key, ret);
+    FOREACH(file, ret->items, ret->n)
+        if (kept < OLD_VERSIONS_MAX && !same_inode(*file, current) &&
+            !has_inode(ret->items, kept, *file) && probed_file_is_in_use(*file, procfs))
+            ret->items[kept++] = *file;
         else
-            probed_file_unref(ret[i]);
-    return n_in_use;
+            probed_file_unref(*file);
+    ret->n = kept;
+    return r;
 }
 
 ProbedFile *probed_file_ref(ProbedFile *file) {
@@ -171,9 +283,6 @@ void probed_file_unref(ProbedFile *file) {
     if (is_last && !file->failure)
         LIST_REMOVE(file, link);
     pthread_mutex_unlock(&lock);
-    if (!is_last)
-        return;
-    closep(&file->fd);
-    failure_unref(file->failure);
-    free(file);
+    if (is_last)
+        probed_file_free(file);
 }

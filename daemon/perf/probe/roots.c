@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: MIT */
+#include "perf/probe/roots.h"
+
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
+
+#define LINKS_MAX 16
+#define DELETED " (deleted)"
+#define PAGE_FRAME_MASK ((UINT64_C(1) << 55) - 1)
+
+/* Opens the path, which starts with a slash. At a link or a "..", it rewrites the path and gives
+ * -EAGAIN. */
+static int walk(const char *root, char path[static PATH_MAX]) {
+    AUTO_CLOSE int fd = open_path(O_PATH | O_DIRECTORY, "%s", root);
+    char name[NAME_MAX + 1], target[PATH_MAX], rewritten[PATH_MAX];
+    size_t parent = 0, at = 0;
+
+    while (fd >= 0 && path[at]) {
+        size_t start = at + strspn(path + at, "/"), end = start + strcspn(path + start, "/");
+        (void)snprintf(name, sizeof(name), "%.*s", (int)(end - start), path + start);
+        bool stays = !name[0] || streq(name, "."), ascends = streq(name, "..");
+        ssize_t n = stays || ascends ? 0 : readlinkat(fd, name, target, sizeof(target));
+
+        if (n >= 0) {
+            size_t kept = ascends ? parent : n > 0 && target[0] == '/' ? 0 : at;
+            if (snprintf(rewritten, sizeof(rewritten), "%.*s%s%.*s%s", (int)kept, path,
+                         n > 0 ? "/" : "", (int)n, target, path + end) >= PATH_MAX)
+                return -ENAMETOOLONG;
+            (void)stpcpy(path, rewritten);
+            return -EAGAIN;
+        }
+        int next = openat(fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        if (next < 0)
+            return -errno;
+        closep(&fd);
+        fd = next;
+        parent = at;
+        at = end;
+    }
+    return TAKE_FD(fd);
+}
+
+/* The shipped unit forbids openat2(), which would do this. */
+int open_in_root(const char *root, const char *path) {
+    char rest[PATH_MAX];
+    struct stat st;
+
+    if (snprintf(rest, sizeof(rest), "/%s", path) >= PATH_MAX)
+        return -ENAMETOOLONG;
+    for (int i = 0; i < 4 * LINKS_MAX; i++) {
+        AUTO_CLOSE int fd = walk(root, rest);
+
+        if (fd >= 0 && (fstat(fd, &st) < 0 || !S_ISREG(st.st_mode)))
+            return -ENOENT;
+        if (fd != -EAGAIN)
+            return TAKE_FD(fd);
+    }
+    return -ELOOP;
+}
+
+DEFINE_CLEANUP(FILE, fclose)
+
+int visit_mapped_code(const char *procfs, pid_t pid,
+                      int (*visit)(const Mapping *mapping, void *userdata), void *userdata) {
+    char link[PATH_MAX];
+    AUTO_FREE char *line = NULL;
+    size_t size = 0;
+    int r = 0;
+
+    (void)snprintf(link, sizeof(link), "%s/%d/maps", procfs, pid);
+    CLEANUP(fclosep) FILE *maps = fopen(link, "re");
+    if (!maps)
+        return -errno;
+    while (r >= 0 && getline(&line, &size, maps) > 0) {
+        char *path = strchr(line, '/'), *rest;
+        unsigned long long start = strtoull(line, &rest, 16);
+        unsigned long long end = *rest == '-' ? strtoull(rest + 1, &rest, 16) : 0;
+
+        if (!path || path - rest < 4 || rest[3] != 'x')
+            continue;
+        path[strcspn(path, "\n")] = '\0';
+
+        Mapping mapping = {path, endswith(path, DELETED), link};
+        if (mapping.is_deleted)
+            path[strlen(path) - strlen(DELETED)] = '\0';
+        (void)snprintf(link, sizeof(link), "%s/%d/map_files/%llx-%llx", procfs, pid, start, end);
+        r = visit(&mapping, userdata);
+    }
+    return r < 0 || feof(maps) ? r : -errno;
+}
+
+static bool is_on_overlay(int fd) {
+    struct statfs fs;
+
+    return fstatfs(fd, &fs) >= 0 && fs.f_type == OVERLAYFS_SUPER_MAGIC;
+}
+
+/* The page is never touched, since the file may have shrunk. */
+static bool map_first_page(int handle, char *address, size_t size) {
+    AUTO_CLOSE int fd = open_path(O_RDONLY | O_NONBLOCK, "/proc/self/fd/%d", handle);
+
+    return fd >= 0 && mmap(address, size, PROT_READ, MAP_PRIVATE | MAP_FIXED | MAP_POPULATE, fd,
+                           0) != MAP_FAILED;
+}
+
+/* Whether their first pages are one page of memory; negative if the kernel does not tell. */
+static int share_first_page(int a, int b) {
+    AUTO_CLOSE int pagemap = open_path(O_RDONLY, "/proc/self/pagemap");
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    char *pages = mmap(NULL, 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    uint64_t entries[2] = {0};
+
+    if (pages == MAP_FAILED)
+        return -errno;
+    bool is_read = map_first_page(a, pages, page) && map_first_page(b, pages + page, page) &&
+                   pread(pagemap, entries, sizeof(entries),
+                         (off_t)((uintptr_t)pages / page * sizeof(*entries))) == sizeof(entries);
+    (void)munmap(pages, 2 * page);
+    FOREACH(entry, entries, 2)
+        if (!is_read || !(*entry >> 63) || !(*entry & PAGE_FRAME_MASK))
+            return -ENODATA;
+    return ((entries[0] ^ entries[1]) & PAGE_FRAME_MASK) == 0;
+}
+
+bool files_share_code(int a, int b) {
+    struct stat x, y;
+
+    if (fstat(a, &x) < 0 || fstat(b, &y) < 0 || x.st_size != y.st_size)
+        return false;
+    if (!is_on_overlay(a) && !is_on_overlay(b))
+        return x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+
+    int r = share_first_page(a, b);
+    /* overlayfs may put the layer in the upper half of the number. */
+    return r >= 0
+               ? r
+               : (uint32_t)x.st_ino == (uint32_t)y.st_ino && x.st_ctim.tv_sec == y.st_ctim.tv_sec &&
+                     x.st_ctim.tv_nsec == y.st_ctim.tv_nsec;
+}
