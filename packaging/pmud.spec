@@ -14,7 +14,7 @@ BuildRequires:  pkgconfig(libsystemd) >= 248
 # These are loaded on demand, so rpmbuild does not see them.
 Requires:       elfutils-libelf gnutls libbpf libseccomp libxcrypt
 Requires:       libmicrohttpd >= 1:0.9.75
-Recommends:     libpfm
+Recommends:     libpfm libstdc++
 
 %description
 pmud reads a machine's performance counters on timers and serves them as

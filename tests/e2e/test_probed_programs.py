@@ -28,8 +28,8 @@ def compiled(tmp_path_factory):
     def compiled(source, *flags):
         if (source, flags) not in known:
             path = directory / f"program{len(known)}"
-            compiler = {"c": ["gcc"], "cc": ["g++", "-O2", "-fno-devirtualize"], "go": ["go", "build"],
-                        "rs": ["rustc"]}[source.split(".")[1]]
+            compiler = {"c": ["gcc"], "cc": ["g++", "-O2", "-fno-devirtualize"],
+                        "go": ["go", "build"], "rs": ["rustc"]}[source.split(".")[1]]
             run(*compiler, *flags, "-o", path, SOURCES / source, env=environment)
             known[source, flags] = path
         return known[source, flags]
@@ -325,7 +325,8 @@ def test_a_rejected_filter_shows_the_fields(start):
 
 
 def test_a_return_probe_is_refused_where_it_would_do_harm(compiled, start, spawn, tmp_path):
-    c, go, cxx, rust = compiled("probed.c", "-O1"), *map(compiled, ["till.go", "till.cc", "till.rs"])
+    c = compiled("probed.c", "-O1")
+    go, cxx, rust = map(compiled, ["till.go", "till.cc", "till.rs"])
     libc = shutil.copy(re.search(r"/\S+/libc\.so\S*", run("ldd", c))[0], tmp_path)
     run("gcc", "-xc", "-o", tmp_path / "fibres", "-",
         input="#include <ucontext.h>\nint main(void) { ucontext_t a; return swapcontext(&a, &a); }")
