@@ -33,7 +33,7 @@ __attribute__((noinline)) long check(long item) {
     return item;
 }
 
-#define WORK(n) sink = strtol(getenv("PATH"), NULL, (int)(sink % 2) + (n))
+#define WORK(n) sink = strtol("1", NULL, (int)(sink % 2) + (n))
 #define MUCH_WORK() (WORK(2), WORK(3), WORK(4), WORK(5), WORK(6), WORK(7), WORK(8), WORK(9))
 
 /* Their starts are inlined, and the rest becomes a part. Only the first is kept as well. */
