@@ -249,6 +249,21 @@ def test_a_library_is_found_in_containers_that_restart(compiled, cgroups, contai
     assert rise(one, a) == 100
 
 
+@pytest.mark.parametrize("collector, key", [("soft", "event"), ("trace", "count")])
+def test_a_restart_within_linger_misses_nothing(compiled, cgroups, container, start, tmp_path,
+                                                collector, key):
+    image = make_image(tmp_path / "image", compiled("probed.c", "-O1"))
+    name, metric = cgroups.make("a"), f"pmud_{collector}_calls_total"
+    shop = container(image, "a")
+    pmud = start(
+        f'[{collector}]\ncgroups = {name}\nlinger = 1h\n{key}.calls = uprobe:libc:"malloc"')
+    for _ in range(2):
+        assert pmud.rise(metric, lambda: shop.do("malloc", 100), cgroup=name) == 100
+        shop.end()
+        pmud.reload()
+        shop = container(image, "a")
+
+
 def test_a_debug_file_is_found_in_a_container(compiled, cgroups, container, start, tmp_path):
     stripped, debug = strip(compiled("clones.c", "-O3"), tmp_path, link=False)
     image = make_image(tmp_path / "image", stripped)
