@@ -145,6 +145,8 @@ static Failure *compile_number_test(const Comparison *comparison, const FoundFie
                            "the field %s is %s, so it is never %s", comparison->field.name,
                            field->type.is_signed ? "signed" : "unsigned", comparison->constant);
 
+    if (field->type.naming == NAMING_SYSCALL && comparison->comparator == IS_EQUAL)
+        test->words[0] = syscall_of_32_bit_table(comparison->constant);
     test->mask = comparison->comparator == HAS_BITS ? (uint64_t)constant : UINT64_MAX;
     if (comparison->comparator == HAS_BITS)
         low = 1, high = UINT64_MAX;

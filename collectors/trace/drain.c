@@ -8,6 +8,7 @@
 #define URGENT_DRAIN_DELAY (10 * MSEC)
 /* Before a bin's 32 bits can overflow. */
 #define LONGEST_DRAIN_DELAY (30 * SECOND)
+#define FOLDED_KEY_LIFE SECOND
 #define RECONSIDER_INTERVAL (500 * MSEC)
 
 typedef struct Values {
@@ -123,20 +124,20 @@ static int add_tally(Meter *meter, Row *row, Sheet *sheet, char *const *values) 
     if (!(slot = APPEND(row->tallies, row->n_tallies)))
         return -ENOMEM;
     *slot = tally;
-    row->is_folded |= r > 0 || (!values && meter->tallies.n_labels > 0);
+    row->n_folded += r > 0 || (!values && meter->tallies.n_labels > 0);
     return 0;
 }
 
 /* A cgroup's rows go to all the targets at and above it. */
 static int find_tallies(Meter *meter, Row *row) {
-    const Recipe *recipe = meter->recipe;
+    const Recipe *recipe = meter->rig->recipe;
     CLEANUP(values_done) Values values = {0};
     bool is_key = row != row->owner;
     char name[PATH_MAX];
     int r = 0;
 
     free(TAKE_PTR(row->tallies));
-    row->n_tallies = row->generation = row->is_folded = 0;
+    row->n_tallies = row->generation = row->n_folded = 0;
     for (size_t i = 0; is_key && i < recipe->definition.n_by; i++)
         if (!(values.items[i] = value_format(&recipe->keys[i].type,
                                              row_key_words(meter->rows, row) + recipe->keys[i].word,
@@ -178,7 +179,7 @@ static int empty_row(Meter *meter, Row *row, usec_t now) {
     for (unsigned reason = 0; row->n_tallies > 0 && reason < N_OWNED_MISSES; reason++)
         losses_add(&meter->losses, reason, observations.missed[reason]);
     losses_add(&meter->losses, MISS_NO_ROOM, lost);
-    losses_add(&meter->losses, MISS_MAX_KEYS, row->is_folded ? observations.count : 0);
+    losses_add(&meter->losses, MISS_MAX_KEYS, row->n_folded > 0 ? observations.count : 0);
 
     if (r >= 0 && row->n_tallies == 0 && meter->names && row->owner->state == ROW_IN_USE)
         rows_ignore(meter->rows, row->owner, is_wanted(meter, row->owner->name));
@@ -200,6 +201,19 @@ static void make_room(Meter *meter, usec_t now) {
         if (row == row->owner && row->state == ROW_IN_USE && row->name &&
             now >= row->changed_at + ROW_GRACE && !is_running_target(meter, row))
             rows_forget(meter->rows, row);
+}
+
+/* Or they would keep out the keys that have series, when these come from a new owner. */
+static void forget_folded_keys(Meter *meter, usec_t now) {
+    TAILQ_EACH(row, &meter->rows->used, link) {
+        if (row == row->owner || row->state != ROW_IN_USE || row->n_folded == 0 ||
+            row->n_folded < row->n_tallies)
+            continue;
+        if (now >= row->changed_at + FOLDED_KEY_LIFE)
+            rows_forget_key(meter->rows, row);
+        else
+            drain_by(meter, now + FOLDED_KEY_LIFE);
+    }
 }
 
 static void reconsider_refusals(Meter *meter, usec_t now) {
@@ -233,6 +247,8 @@ void meter_drain(Meter *meter) {
     }
     if (rows_are_short(meter->rows))
         make_room(meter, now);
+    if (rows_lack_keys(meter->rows))
+        forget_folded_keys(meter, now);
     has_more |= rows_recycle(meter->rows, now);
     if (has_more)
         drain_soon(meter);

@@ -5,12 +5,16 @@
 
 #define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_ACQUIRE)
 
+/* Counting the open spans may take one part in so many of the time. */
+#define COUNTING_SHARE 100
+
 static const struct {
     const char *reason, *note;
 } texts[N_MISSES] = {
     [MISS_DROPPED] = {"dropped",
-                      "the kernel has dropped hits that interrupted another BPF program. "
-                      "Remedy: trace fewer busy tracepoints, here and in other tools"},
+                      "the kernel has dropped hits that came while a BPF program ran, or while "
+                      "some process used a BPF map. If they are many, trace fewer busy "
+                      "tracepoints, and look for a tool that reads its maps often"},
     [MISS_UNFINISHED] =
         {"unfinished", "some spans have not ended, and are not in the histogram. If many are open "
                        "at once, raise max_keys; if two overlap, tell them apart with 'on'"},
@@ -118,6 +122,50 @@ static uint64_t count_skipped(const TraceCpu *cpu) {
     return n;
 }
 
+typedef struct SpanCounts {
+    uint64_t opened, closed;
+} SpanCounts;
+
+static SpanCounts count_spans(const Tracer *tracer) {
+    SpanCounts counts = {0};
+
+    FOREACH(cpu, tracer->cpus, tracer->shape.n_cpus) {
+        counts.opened += LOAD(cpu->opened);
+        counts.closed += LOAD(cpu->closed);
+    }
+    return counts;
+}
+
+/* The map forgets spans only once it is half full. Those that were opened, but are neither closed
+ * nor there, are lost. While spans come and go that is too low a number, and a later count makes
+ * up. */
+static void find_forgotten_spans(Losses *losses, const Tracer *tracer) {
+    struct TakenLosses *taken = &losses->taken;
+    uint64_t opened = count_spans(tracer).opened;
+    usec_t now = now_usec();
+
+    if (opened - taken->gone_at_count < tracer->shape.n_spans / 2 || now < taken->next_count)
+        return;
+    uint64_t present = tracer_count_spans(tracer);
+    SpanCounts after = count_spans(tracer);
+    taken->next_count = now + (now_usec() - now) * COUNTING_SHARE;
+    if (present == UINT64_MAX)
+        return;
+    losses_add(losses, MISS_UNFINISHED,
+               growth(&taken->forgotten, opened - MIN(opened, after.closed + present)));
+    if (after.opened == opened)
+        taken->gone_at_count = opened - MIN(opened, present);
+}
+
+void losses_hand_over(Losses *losses, const Tracer *old, const Tracer *successor) {
+    SpanCounts ours = count_spans(old), theirs = count_spans(successor);
+    int64_t older = (int64_t)(ours.opened - ours.closed - losses->taken.forgotten - theirs.opened +
+                              theirs.closed);
+
+    if (losses->missed[MISS_UNFINISHED] && older > 0)
+        losses_add(losses, MISS_UNFINISHED, (uint64_t)older);
+}
+
 void losses_take(Losses *losses, const Tracer *tracer) {
     struct TakenLosses now = {0}, *taken = &losses->taken;
     uint64_t spans = 0, unknown_tasks = 0, room = tracer->shape.n_spans;
@@ -127,7 +175,7 @@ void losses_take(Losses *losses, const Tracer *tracer) {
             now.missed[reason] += LOAD(cpu->missed[reason]);
         now.unattributed += LOAD(cpu->unattributed);
         now.skipped += count_skipped(cpu);
-        spans += LOAD(cpu->spans);
+        spans += LOAD(cpu->opened);
         unknown_tasks += LOAD(cpu->unknown_tasks);
     }
     for (unsigned reason = 0; reason < N_KERNEL_MISSES; reason++)
@@ -141,6 +189,6 @@ void losses_take(Losses *losses, const Tracer *tracer) {
         uint64_t n = growth(&taken->forgotten, unknown_tasks);
 
         losses_add(losses, MISS_NO_ROOM, spans > room / 2 ? n : 0);
-    } else if ((int64_t)spans > (int64_t)room)
-        losses_add(losses, MISS_UNFINISHED, growth(&taken->forgotten, spans - room));
+    } else if (room > 0)
+        find_forgotten_spans(losses, tracer);
 }

@@ -22,6 +22,8 @@ typedef struct Losses {
     /* What has been taken from the tracer in use. */
     struct TakenLosses {
         uint64_t missed[N_KERNEL_MISSES], unattributed, skipped, forgotten;
+        uint64_t gone_at_count; /* spans that had left the map when it was last counted at rest */
+        usec_t next_count;
     } taken;
 } Losses;
 
@@ -32,3 +34,5 @@ void losses_done(Losses *losses);
 void losses_add(Losses *losses, unsigned reason, uint64_t n);
 /* Adds what the programs have noted since the last call. */
 void losses_take(Losses *losses, const Tracer *tracer);
+/* Adds the open spans that the successor has come too late to see. */
+void losses_hand_over(Losses *losses, const Tracer *old, const Tracer *successor);

@@ -22,10 +22,15 @@ static void drop_rig(Meter *meter) {
     rig_free(TAKE_PTR(meter->rig));
 }
 
+static void drop_rigs(Meter *meter) {
+    drop_rig(meter);
+    rig_free(TAKE_PTR(meter->successor));
+}
+
 void meter_free(Meter *meter) {
     if (!meter)
         return;
-    drop_rig(meter);
+    drop_rigs(meter);
     sd_event_source_disable_unref(meter->timer);
     losses_done(&meter->losses);
     tallies_done(&meter->tallies);
@@ -61,10 +66,17 @@ int meter_new(Source *source, Recipe *recipe, Meter **ret) {
 
 bool meter_fits(const Meter *meter, const Recipe *recipe) {
     const Definition *own = &meter->recipe->definition, *other = &recipe->definition;
+    bool fits = own->measure == other->measure && streq(own->name, other->name) &&
+                own->n_by == other->n_by && meter->recipe->owner_kind == recipe->owner_kind;
 
-    return own->measure == other->measure && own->span == other->span &&
-           streq(own->name, other->name) && streq(own->text, other->text) &&
-           meter->recipe->owner_kind == recipe->owner_kind;
+    for (size_t i = 0; fits && i < own->n_by; i++)
+        fits = streq(own->by[i].label, other->by[i].label);
+    return fits;
+}
+
+static bool may_overlap(const Meter *meter, const Recipe *recipe) {
+    return meter->rows && recipe->shape.n_cpus == meter->rig->recipe->shape.n_cpus &&
+           !recipe_has_rewritten_file(recipe);
 }
 
 static uint64_t digest_selection(const SectionConfig *section) {
@@ -82,8 +94,10 @@ static uint64_t digest_selection(const SectionConfig *section) {
 void meter_use(Meter *meter, Recipe *recipe, Charger *names) {
     uint64_t selection = digest_selection(meter->source->settings);
 
-    if (recipe->failure || recipe->digest != meter->recipe->digest)
-        drop_rig(meter);
+    if (recipe->digest != meter->recipe->digest)
+        rig_free(TAKE_PTR(meter->successor));
+    if (recipe->failure || (recipe->digest != meter->recipe->digest && !may_overlap(meter, recipe)))
+        drop_rigs(meter);
     recipe_ref(recipe);
     recipe_unref(meter->recipe);
     meter->recipe = recipe;
@@ -93,7 +107,7 @@ void meter_use(Meter *meter, Recipe *recipe, Charger *names) {
         rows_reconsider(meter->rows, true);
     meter->selection = selection;
     meter->may_have_room = true;
-    meter->tallies.generation++;
+    tallies_reconfigure(&meter->tallies, &recipe->definition);
 }
 
 static int start_counting(Meter *meter) {
@@ -111,24 +125,37 @@ static int start_counting(Meter *meter) {
 /* Takes the failure. */
 static void fail(Meter *meter, Failure *failure) {
     meter->failure = failure;
+    drop_rigs(meter);
+}
+
+static void hand_over(Meter *meter) {
+    rig_hand_over(meter->rig, meter->successor);
+    meter_drain(meter);
+    losses_hand_over(&meter->losses, meter->rig->tracer, meter->successor->tracer);
     drop_rig(meter);
+    meter->rig = TAKE_PTR(meter->successor);
 }
 
 static void follow_rig(Meter *meter, Budget *budget) {
     Recipe *recipe = meter->recipe;
     bool by_name = meter->names && recipe->owner_kind == OWNER_NAME;
-    int r = 0;
+    bool is_outdated = meter->rows && meter->rig->recipe->digest != recipe->digest;
+    Rig **slot = is_outdated ? &meter->successor : &meter->rig;
 
-    if (!meter->rig)
-        r = rig_new(meter->source, budget, by_name ? meter->names->programs->processes_fd : -1,
-                    &meter->rig);
-    Rig *rig = meter->rig;
+    int r = *slot ? 0
+                  : rig_new(meter->source, budget,
+                            by_name ? meter->names->programs->processes_fd : -1, slot);
+    Rig *rig = *slot;
+    if (r >= 0 && !rig->recipe)
+        rig->starts_muted = is_outdated;
     if (r >= 0 && !rig->is_busy && !rig->failure &&
         (!rig->recipe || rig->recipe->hooks_digest != recipe->hooks_digest))
         rig_set_up(rig, recipe);
     if (r >= 0 && rig->is_busy)
         return;
 
+    if (r >= 0 && !rig->failure && is_outdated)
+        hand_over(meter);
     if (r >= 0 && !rig->failure && !meter->rows)
         r = start_counting(meter);
     if (r < 0)
@@ -180,7 +207,7 @@ bool meter_update(Meter *meter, Budget *budget) {
                      : is_idle    ? EVENT_IDLE
                                   : EVENT_COUNTING,
                      meter->rows ? failure : NULL);
-    return meter->rows && !meter->rig->is_busy;
+    return meter->rows && !meter->rig->is_busy && !meter->successor;
 }
 
 /* A name that another metric has is the event's failure, and not the target's. */

@@ -7,7 +7,7 @@
 #include "perf/charging/charger.h"
 
 /* One metric of a running section: its series, and the rig that feeds them. It lives through
- * reloads for as long as its definition is the same. */
+ * reloads for as long as its name and labels are the same. */
 
 typedef struct Meter {
     Source *source;
@@ -18,6 +18,7 @@ typedef struct Meter {
     EventReport report, trouble; /* the latter for series that cannot be had */
 
     Rig *rig;
+    Rig *successor;   /* for a recipe that needs another tracer; the rig counts until it is ready */
     Failure *failure; /* of the last rig; there is no other until the next recipe */
     Rows *rows;       /* NULL until the rig counts */
     sd_event_source *news, *timer;

@@ -129,9 +129,12 @@ static Failure *add_request_hooks(Recipe *recipe, const Clauses *clauses) {
         failure = add_point(recipe, clauses);
     if (!failure)
         failure = add_raw(recipe, "block_rq_issue", ACTION_REQUEST_ISSUED, request);
-    if (!failure && has_owners)
-        failure = add_raw(recipe, "block_rq_insert", ACTION_REQUEST_QUEUED, request);
-    return failure;
+    if (failure || !has_owners)
+        return failure;
+    if (!recipe->sees_requests_made)
+        return add_raw(recipe, "block_rq_insert", ACTION_REQUEST_QUEUED, request);
+    recipe->hooks[recipe->n_hooks - 1].spec.sees_requests_made = true;
+    return add_raw(recipe, "block_io_start", ACTION_REQUEST_MADE, request);
 }
 
 /* What ends a span is attached before what starts one, or a start could be taken for a later end's.
@@ -174,6 +177,9 @@ static Failure *find_points(PointFinder *finder, Recipe *recipe) {
         return explain_other_task();
 
     Failure *failure = point_find(finder, written, start);
+    if (!failure && definition->span == SPAN_REQUEST)
+        recipe->sees_requests_made =
+            tracefs_id(finder->tracefs, "block:block_io_start", &(uint64_t){0}) >= 0;
     if (!failure && definition->span == SPAN_POINTS)
         failure = point_find(finder, written + 1, end);
     if (!failure && definition->span == SPAN_FUNCTION)
@@ -272,4 +278,11 @@ Failure *recipe_shortfall(const Recipe *recipe) {
 
 bool recipe_is_idle(const Recipe *recipe) {
     return recipe->points[0].own_places.is_idle || recipe->points[1].own_places.is_idle;
+}
+
+bool recipe_has_rewritten_file(const Recipe *recipe) {
+    FOREACH(hook, recipe->hooks, recipe->n_hooks)
+        if (hook->file && hook->file->rewritten)
+            return true;
+    return false;
 }

@@ -25,6 +25,7 @@ typedef struct Recipe {
     OwnerKind owner_kind;
     Failure *failure; /* if set, it has no hooks */
     Point points[2];
+    bool sees_requests_made; /* since Linux 6.5 */
 
     TracerShape shape;
     KeyField keys[FIELDS_MAX];
@@ -44,3 +45,5 @@ DECLARE_REFERENCES(Recipe, recipe)
 Failure *recipe_shortfall(const Recipe *recipe);
 /* Whether it waits for a target to run, in whose root its probe is to be found. */
 bool recipe_is_idle(const Recipe *recipe);
+/* Whether its probes have to wait until all older ones in their file are closed. */
+bool recipe_has_rewritten_file(const Recipe *recipe);

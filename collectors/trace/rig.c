@@ -134,10 +134,13 @@ static void remove_attachments(Rig *rig, const Recipe *recipe) {
  * instruction that an old one has displaced. */
 static void run_setup(Job *job) {
     Rig *rig = CONTAINER_OF(job, Rig, setup);
+    bool is_new = !rig->tracer;
 
-    int r = rig->tracer ? 0 : tracer_new(&rig->recipe->shape, &rig->tracer);
+    int r = is_new ? tracer_new(&rig->recipe->shape, &rig->tracer) : 0;
     if (r < 0)
         rig->failure = explain_bpf_failure(r);
+    FOREACH(cpu, is_new && r >= 0 ? rig->tracer->cpus : NULL, rig->recipe->shape.n_cpus)
+        cpu->is_muted = rig->starts_muted;
     remove_attachments(rig, rig->recipe);
     FOREACH(hook, rig->recipe->hooks, rig->recipe->n_hooks)
         if (!rig->failure)
@@ -212,6 +215,18 @@ void rig_free(Rig *rig) {
     budget_redeem(rig->budget, &rig->descriptors);
     rig->teardown = (Job){run_teardown, finish_teardown};
     work_queue_submit(rig->source->queue, &rig->teardown);
+}
+
+void rig_hand_over(const Rig *old, const Rig *successor) {
+    for (size_t i = 0; i < successor->tracer->shape.n_cpus; i++) {
+        TraceCpu *from = &old->tracer->cpus[i], *to = &successor->tracer->cpus[i];
+
+        /* The running task's wait has been counted if it has been flushed. */
+        if (__atomic_load_n(&from->wait, __ATOMIC_RELAXED) == 0)
+            __atomic_store_n(&to->wait, 0, __ATOMIC_RELAXED);
+        __atomic_store_n(&from->is_muted, true, __ATOMIC_RELAXED);
+        __atomic_store_n(&to->is_muted, false, __ATOMIC_RELAXED);
+    }
 }
 
 void rig_flush(const Rig *rig, const CpuSet *quiet) {

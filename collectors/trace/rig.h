@@ -21,6 +21,7 @@ typedef struct Rig {
     Config *config;
     Budget *budget;
     size_t descriptors; /* its share of that */
+    bool starts_muted;
     bool is_busy;
 
     /* While it is busy, these are the worker's. A tracer stays until the rig is freed. */
@@ -42,6 +43,9 @@ void rig_set_up(Rig *rig, Recipe *recipe);
 
 /* Takes NULL. */
 void rig_free(Rig *rig);
+
+/* On each CPU in turn, mutes the one and has the other count. Neither may be making its tracer. */
+void rig_hand_over(const Rig *old, const Rig *successor);
 
 /* These do nothing while it is busy. */
 

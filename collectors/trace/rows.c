@@ -64,12 +64,17 @@ void rows_take_news(Rows *rows) {
     tracer_take_news(rows->tracer, on_news, rows);
 }
 
+bool rows_lack_keys(const Rows *rows) {
+    const TracerShape *shape = &rows->tracer->shape;
+
+    return rows->n_keys > (size_t)(shape->n_rows - shape->n_owner_rows) / 4 * 3;
+}
+
 bool rows_are_short(const Rows *rows) {
     const TracerShape *shape = &rows->tracer->shape;
 
     return shape->owner_kind != OWNER_MACHINE &&
-           (rows->n_owners > shape->n_owner_rows / 2 ||
-            rows->n_keys > (size_t)(shape->n_rows - shape->n_owner_rows) / 4 * 3);
+           (rows->n_owners > shape->n_owner_rows / 2 || rows_lack_keys(rows));
 }
 
 static bool is_empty(const TraceRow *stripe) {
@@ -143,6 +148,10 @@ static void leave_rows(const Rows *rows, Row *owner) {
     LIST_EACH(row, &owner->keys, sibling)
         leave_row(rows, row);
     leave_row(rows, owner);
+}
+
+void rows_forget_key(Rows *rows, Row *row) {
+    leave_row(rows, row);
 }
 
 void rows_forget(Rows *rows, Row *owner) {

@@ -27,7 +27,7 @@ typedef struct Row {
     Tally **tallies;
     size_t n_tallies;
     uint64_t generation; /* of those */
-    bool is_folded;      /* some of them are `other` */
+    size_t n_folded;     /* those that are `other` */
 
     LIST_ENTRY(Row) sibling;
     TAILQ_ENTRY(Row) link;
@@ -57,6 +57,8 @@ Rows *rows_new(const Tracer *tracer);
 void rows_free(Rows *rows);
 
 void rows_take_news(Rows *rows);
+bool rows_lack_keys(const Rows *rows);
+/* Of either kind, and some owners might give theirs up. */
 bool rows_are_short(const Rows *rows);
 
 const OwnerKey *row_owner_key(const Rows *rows, const Row *owner);
@@ -66,6 +68,7 @@ bool row_has_observations(const Rows *rows, const Row *row);
 /* Leaves what is being added just now for the next time. */
 void row_take(const Rows *rows, Row *row, usec_t now, Observations *ret);
 
+void rows_forget_key(Rows *rows, Row *row);
 /* With both, the owner's rows begin to leave. */
 void rows_ignore(Rows *rows, Row *owner, bool is_refused);
 void rows_forget(Rows *rows, Row *owner);

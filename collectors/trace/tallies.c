@@ -15,21 +15,24 @@ static bool is_histogram(const Tallies *tallies) {
     return tallies->metric.type == METRIC_HISTOGRAM;
 }
 
-int tallies_init(Tallies *tallies, Source *source, const Definition *definition) {
+static char *describe(const Definition *definition) {
     static const char *const nouns[N_MEASURES] = {"Hits of", "Sum of", "Distribution of",
                                                   "Latency of"};
+
+    return definition->help ? strdup(definition->help)
+                            : format_text("%s %s.", nouns[definition->measure], definition->text);
+}
+
+int tallies_init(Tallies *tallies, Source *source, const Definition *definition) {
     bool is_latency = definition->measure == MEASURE_LATENCY;
 
-    *tallies =
-        (Tallies){source,
-                  .name = definition_metric_name(definition, source->user.name),
-                  .event = strdup(definition->name),
-                  .help = definition->help
-                              ? strdup(definition->help)
-                              : format_text("%s %s.", nouns[definition->measure], definition->text),
-                  .n_labels = definition->n_by,
-                  .by_labels.compare = compare_label_keys,
-                  .generation = 1};
+    *tallies = (Tallies){source,
+                         .name = definition_metric_name(definition, source->user.name),
+                         .event = strdup(definition->name),
+                         .help = describe(definition),
+                         .n_labels = definition->n_by,
+                         .by_labels.compare = compare_label_keys,
+                         .generation = 1};
     tallies->metric = (Metric){
         tallies->name,         METRIC_COUNTER, tallies->help,    is_latency ? "seconds" : NULL,
         is_latency ? 1e-9 : 1, tallies->event, .transient = true};
@@ -140,14 +143,49 @@ Sheet *tallies_find_sheet(const Tallies *tallies, const char *name) {
     return INDEX_FIND(&tallies->by_name, name, Sheet, key);
 }
 
+static void tally_free(Tallies *tallies, Tally *tally) {
+    tallies->n_keys -= tally->is_key;
+    index_remove(&tallies->by_labels, &tally->key);
+    LIST_REMOVE(tally, link);
+    part_disconnect(&tally->part);
+    series_release(&tally->series);
+    free(tally);
+}
+
+/* The store takes a metric's help from whoever acquires one of its series. Without memory for it,
+ * the old one stays. */
+static void renew_help(Tallies *tallies, const Definition *definition) {
+    Source *source = tallies->source;
+    char *help = describe(definition);
+    Series *series = NULL;
+
+    if (!help)
+        return;
+    free(tallies->help);
+    tallies->metric.help = tallies->help = help;
+    LIST_EACH(sheet, &tallies->sheets, link)
+        if (!series && !LIST_EMPTY(&sheet->tallies))
+            (void)series_acquire(&source->services->store, &source->metrics, &tallies->metric,
+                                 series_labels(LIST_FIRST(&sheet->tallies)->series), &series);
+    series_release(&series);
+}
+
+void tallies_reconfigure(Tallies *tallies, const Definition *definition) {
+    const TraceSettings *settings = tallies->source->settings->own;
+
+    renew_help(tallies, definition);
+    tallies->generation++;
+    if (tallies->n_keys <= settings->max_keys)
+        return;
+    LIST_EACH(sheet, &tallies->sheets, link)
+        LIST_EACH_SAFE(tally, &sheet->tallies, link)
+            if (tally->is_key)
+                tally_free(tallies, tally);
+}
+
 static void sheet_free(Tallies *tallies, Sheet *sheet) {
-    LIST_EACH_SAFE(tally, &sheet->tallies, link) {
-        tallies->n_keys -= tally->is_key;
-        index_remove(&tallies->by_labels, &tally->key);
-        part_disconnect(&tally->part);
-        series_release(&tally->series);
-        free(tally);
-    }
+    LIST_EACH_SAFE(tally, &sheet->tallies, link)
+        tally_free(tallies, tally);
     index_remove(&tallies->by_name, &sheet->key);
     LIST_REMOVE(sheet, link);
     free(sheet);

@@ -28,7 +28,7 @@ typedef struct Tallies {
     Index by_name, by_labels;
     LIST_HEAD(, Sheet) sheets;
     size_t n_keys;
-    uint64_t generation; /* changes when a sheet goes, and with it its tallies */
+    uint64_t generation; /* changes when tallies go, or more may be had */
     bool is_sum, are_shown;
 } Tallies;
 
@@ -41,6 +41,10 @@ typedef struct Observations {
 /* It must not move afterwards. Call tallies_done() whatever this returns. */
 int tallies_init(Tallies *tallies, Source *source, const Definition *definition);
 void tallies_done(Tallies *tallies);
+
+/* For a definition with the same name and labels. If max_keys is now below the keys that there are,
+ * all of them give up their places. */
+void tallies_reconfigure(Tallies *tallies, const Definition *definition);
 
 /* They are hidden at first, and whenever nothing is being counted. */
 void tallies_show(Tallies *tallies, bool shown);

@@ -14,7 +14,8 @@
 /* Of a device's number, as the kernel keeps it. */
 #define MINOR_BITS 20
 
-#define SECCOMP_FUNCTIONS(X) X(seccomp_syscall_resolve_num_arch) X(seccomp_syscall_resolve_name)
+#define SECCOMP_FUNCTIONS(X) \
+    X(seccomp_syscall_resolve_num_arch) X(seccomp_syscall_resolve_name_arch)
 DECLARE_LIBRARY(syscall_names, SECCOMP_FUNCTIONS);
 DEFINE_LIBRARY(syscall_names, "libseccomp.so.2", SECCOMP_FUNCTIONS);
 
@@ -221,7 +222,7 @@ bool value_parse(const ValueType *type, const char *text, const char *sysfs, Wid
     if (type->naming == NAMING_DEVICE && find_device(text, sysfs, ret))
         return true;
     if (type->naming == NAMING_SYSCALL &&
-        (*ret = syscall_names.seccomp_syscall_resolve_name(text)) >= 0)
+        (*ret = syscall_names.seccomp_syscall_resolve_name_arch(SCMP_ARCH_NATIVE, text)) >= 0)
         return true;
     if (parse_u64(text + is_negative, &magnitude) < 0 &&
         (!find_library_name(text + is_negative, &magnitude) ||
@@ -229,4 +230,10 @@ bool value_parse(const ValueType *type, const char *text, const char *sysfs, Wid
         return false;
     *ret = is_negative ? -(WideInteger)magnitude : magnitude;
     return true;
+}
+
+uint64_t syscall_of_32_bit_table(const char *name) {
+    int number = syscall_names.seccomp_syscall_resolve_name_arch(ARCH_32_BIT, name);
+
+    return number < 0 ? 0 : (uint64_t)SYSCALL_32_BIT + (uint64_t)number;
 }

@@ -39,3 +39,6 @@ __extension__ typedef __int128 WideInteger;
 
 /* Takes an integer's number or name; false if it is neither. */
 bool value_parse(const ValueType *type, const char *text, const char *sysfs, WideInteger *ret);
+
+/* Its value as the programs see it there, or 0 if that table has no such name. */
+uint64_t syscall_of_32_bit_table(const char *name);

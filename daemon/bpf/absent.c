@@ -96,3 +96,7 @@ void tracer_forget_key(const Tracer *tracer, const RowKey *key) {
 void tracer_free_row(const Tracer *tracer, uint32_t row) {
     abort();
 }
+
+uint64_t tracer_count_spans(const Tracer *tracer) {
+    abort();
+}

@@ -24,6 +24,7 @@
     X(bpf_map__set_inner_map_fd)        \
     X(bpf_map_create)                   \
     X(bpf_map_update_elem)              \
+    X(bpf_map_get_next_key)             \
     X(bpf_map_delete_elem)              \
     X(bpf_map_lookup_and_delete_elem)   \
     X(bpf_raw_tracepoint_open)          \

@@ -18,8 +18,6 @@
 #define KEY_WORDS 16
 
 #define TRACE_BINS 258
-/* Values from 2^63 on are in no bin below this, and smaller ones in none above 255. */
-#define LOWEST_HUGE_BIN 250
 
 /* In the table of owners, for one that nobody wants. */
 #define ROW_IGNORED 0xffffffffU
@@ -52,8 +50,8 @@ typedef struct Operand {
     __s64 addend;
 } Operand;
 
-/* An integer passes if (value & mask) - low is `range` at most, and anything else if it equals
- * `words`. */
+/* An integer passes if (value & mask) - low is `range` at most, or if it is a system call's and
+ * equals words[0]. Anything else passes if it equals `words`. */
 typedef struct Test {
     Operand operand;
     __u64 mask, low, range;
@@ -73,7 +71,8 @@ typedef enum Action {
     ACTION_TASK_SWITCH,
     ACTION_TASK_FLUSH,
 
-    ACTION_REQUEST_QUEUED,
+    ACTION_REQUEST_MADE,
+    ACTION_REQUEST_QUEUED, /* on a kernel that does not tell of the former */
     ACTION_REQUEST_MERGED,
     ACTION_REQUEST_DESCRIBED,
     ACTION_REQUEST_ISSUED,
@@ -116,6 +115,7 @@ typedef struct HookSpec {
      * or 0 if interrupts are not to be told apart. */
     __u32 task_level;
     __u16 n_keys, n_tests; /* with those that are for the other end of a span */
+    __u32 sees_requests_made, padding;
     CompatFlag compat;
     Operand value, keys[FIELDS_MAX], matches[FIELDS_MAX];
     Test tests[TESTS_MAX];
@@ -175,7 +175,9 @@ typedef struct Waiter {
 typedef struct TraceCpu {
     __u64 missed[N_KERNEL_MISSES], unattributed;
     __u64 fired[WITNESSES_MAX], seen[WITNESSES_MAX];
-    __u64 spans; /* put into the map, less those taken out; it wraps */
+    /* Spans. The first rises after the map has changed, and the second before. */
+    __u64 opened, closed;
+    __u64 is_muted; /* while another tracer counts the same */
     __u64 task_level;
 
     __u64 wait; /* 1 more than the nanoseconds for which the running task has waited; or 0 */

@@ -189,6 +189,18 @@ uint64_t tracer_skipped_runs(int program) {
     return libbpf.bpf_obj_get_info_by_fd(program, &info, &size) < 0 ? 0 : info.recursion_misses;
 }
 
+/* After a key that has gone, the kernel begins again. */
+uint64_t tracer_count_spans(const Tracer *tracer) {
+    uint64_t match[FIELDS_MAX], n = 0;
+    int r;
+
+    while ((r = libbpf.bpf_map_get_next_key(tracer->handles->maps[MAP_SPANS], n > 0 ? match : NULL,
+                                            match)) >= 0)
+        if (++n > (uint64_t)2 * tracer->shape.n_spans)
+            break;
+    return r == -ENOENT ? n : UINT64_MAX;
+}
+
 void tracer_take_news(const Tracer *tracer, RowHandler handler, void *userdata) {
     tracer->handles->handler = handler;
     tracer->handles->userdata = userdata;

@@ -53,6 +53,10 @@ int tracer_run_on(int program, int cpu);
 /* How often the kernel says that it has skipped the program, since another was running. */
 uint64_t tracer_skipped_runs(int program);
 
+/* No fewer than those that were open from the call's start to its end. It takes a system call for
+ * each, and gives UINT64_MAX if they change too fast. */
+uint64_t tracer_count_spans(const Tracer *tracer);
+
 typedef void (*RowHandler)(const RowNews *news, void *userdata);
 void tracer_take_news(const Tracer *tracer, RowHandler handler, void *userdata);
 

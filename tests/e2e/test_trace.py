@@ -1,4 +1,5 @@
 """The collector trace, for the machine: values, filters, spans, limits and reloads."""
+import contextlib
 import math
 import os
 import platform
@@ -93,12 +94,14 @@ def test_text_from_a_field_stays_text(start):
 def test_a_32_bit_call_has_the_name_from_its_own_table(start):
     if subprocess.run([TRACED, "call-32-bit", "1"]).returncode != 0:
         pytest.skip("this kernel has no 32-bit system calls")
-    pmud = start("[trace]\nprocesses = traced\nevents = syscalls, syscall-errors")
+    pmud = start("[trace]\nprocesses = traced\nevents = syscalls, syscall-errors\n"
+                 "count.n = raw_syscalls:sys_enter if id == getitimer || id == setuid")
     traced("call-32-bit", 9)
     metrics = pmud.metrics()
+    assert metrics.total("pmud_trace_n_total") == 9
     assert metrics.total("pmud_trace_syscalls_total", syscall="getitimer") == 9
     assert metrics.total("pmud_trace_syscall_errors_total", syscall="getitimer") == 9
-    assert "setuid" not in metrics.text
+    assert not metrics.select("pmud_trace_syscalls_total", syscall="setuid")
 
 
 def test_keys_beyond_the_limit_are_summed_and_reported(start):
@@ -116,6 +119,10 @@ def test_keys_beyond_the_limit_are_summed_and_reported(start):
     traced("seek", 20)
     assert by(pmud.metrics(), "pmud_trace_n_total", "offset") == {
         **{str(i): 4 if i < 10 else 1 for i in range(20)}, "other": 99990}
+
+    pmud.reload(f"[trace]\nmax_keys = 2\ncount.n = {SEEKS}")
+    traced("seek", 5)
+    assert by(pmud.metrics(), "pmud_trace_n_total", "offset") == {"0": 5, "1": 5, "other": 99993}
 
 
 def test_a_negative_value_is_left_out_and_reported(start):
@@ -140,15 +147,16 @@ def test_what_other_workloads_miss_is_no_loss(start):
 def test_each_value_lands_in_its_own_native_bucket(start):
     """The bucket N ends at 2 ^ (N / 4)."""
     pmud = start("[trace]\nhistogram.n = offset:u64 of syscalls:sys_enter_lseek if whence == 7777")
-    values = [2 ** power + step for power in range(1, 64) for step in (-1, 0, 1)]
-    values += [math.isqrt(math.isqrt(2 ** n)) + step for n in range(9, 256, 2) for step in (0, 1)]
-    for value in [0, *values, 2 ** 64 - 1]:
+    values = [2 ** power + step for power in range(1, 63) for step in (-1, 0, 1)]
+    values += [math.isqrt(math.isqrt(2 ** n)) + step for n in range(9, 252, 2) for step in (0, 1)]
+    for value in [0, *values, 2 ** 63 - 1, -500]:
         with pytest.raises(OSError):
-            os.lseek(77777, value - (value >> 63 << 64), 7777)
+            os.lseek(77777, value, 7777)
     metric, = pmud.families()["pmud_trace_n"].series
     assert metric.zeros == 1
     assert {index: n for index, n in metric.bins.items() if n} == Counter(
-        (value ** 4 - 1).bit_length() for value in [*values, 2 ** 64])
+        (value ** 4 - 1).bit_length() for value in [*values, 2 ** 63])
+    assert misses(pmud.metrics()) == {("n", "negative"): 1}
 
 
 def test_a_latency_is_what_the_program_has_measured(start, spawn):
@@ -183,8 +191,22 @@ def test_spans_that_never_end_are_reported_and_leave_room(start):
     traced("open-ticket", room + 5000, "serve-ticket", 10, "die-in-call", 3)
     metrics = pmud.metrics()
     assert metrics.total("pmud_trace_n_seconds_count") == 10
-    assert misses(metrics, section="trace") == {("n", "unfinished"): 5000}
+    assert 5000 <= misses(metrics, section="trace")["n", "unfinished"] <= 5000 + room / 2
     assert misses(metrics, section="trace:exit") == {("n", "unfinished"): 3}
+
+
+def test_each_span_of_a_burst_is_counted_or_reported(start):
+    pmud = start("[trace]\nlatency.n = syscalls:sys_enter_lseek .. syscalls:sys_enter_ftruncate "
+                 "on fd if whence == 7777")
+    started = 0
+    for burst in (13000, 10000):
+        for call in (lambda fd: os.lseek(fd, 0, 7777), lambda fd: os.ftruncate(fd, 0)):
+            for fd in range(100000, 100000 + burst):
+                with contextlib.suppress(OSError):
+                    call(fd)
+        started += burst
+        wait_for(lambda: (metrics := pmud.metrics()).total("pmud_trace_n_seconds_count")
+                 + metrics.total("pmud_trace_missed_total") == started)
 
 
 def test_buckets_sum_and_count_agree_in_every_scrape(start, spawn):
@@ -218,9 +240,34 @@ def test_reloads_under_load_lose_nothing(start, spawn):
     assert metrics.total("pmud_trace_size_bytes_count") == sent > 0
     assert by(metrics, "pmud_trace_n_total", "count") == {"100": sent}
 
-    pmud.reload(kept.replace("7777", "7777 && count > 1"))
-    worker.do("write-100", 1)
-    assert pmud.metrics().total("pmud_trace_size_bytes_count") == sent + 1
+
+def test_programs_that_are_loaded_anew_take_over_without_a_gap(start, spawn):
+    """A hit that is under way at that very moment may be counted by both, or by neither."""
+    def config(max_keys, least):
+        return (f"[trace]\nmax_keys = {max_keys}\nlatency.nap = syscall:clock_nanosleep by ret "
+                f"if which_clock == 7\ncount.n = {SEEKS} && offset >= {least}")
+
+    pmud, worker, sent = start(config(10, 0)), Worker(spawn, TRACED), 0
+    worker.do("seek", 2)
+    with ThreadPoolExecutor() as pool:
+        reloads = pool.submit(lambda: [pmud.reload(config(n, 1)) for n in (2000, 20, 3000)])
+        while not reloads.done():
+            worker.do("nap", 1)
+            sent += 1
+        reloads.result()
+    metrics = pmud.metrics()
+    assert sent - 3 <= metrics.total("pmud_trace_nap_seconds_count") <= sent + 3
+    assert by(metrics, "pmud_trace_n_total", "offset") == {"0": 1, "1": 1}
+    assert "offset >= 1." in metrics.text
+    worker.do("seek", 2)
+    assert by(pmud.metrics(), "pmud_trace_n_total", "offset") == {"0": 1, "1": 2}
+
+
+def test_a_span_that_is_open_when_the_programs_change_is_reported(start, spawn):
+    pmud = start(f"[trace]\nlatency.n = {TICKETS} on arg0")
+    traced("open-ticket", 4)
+    pmud.reload(f"[trace]\nmax_keys = 5000\nlatency.n = {TICKETS} on arg0")
+    assert misses(pmud.metrics()) == {("n", "unfinished"): 4}
 
 
 def test_other_tools_count_as_before(start, tmp_path):

@@ -63,6 +63,25 @@ def test_the_keys_of_others_take_no_room(start, cgroups, spawn):
     assert pmud.metrics().label_values("pmud_trace_n_total", "offset") - {"other"} == set("01234")
 
 
+def test_a_restarted_target_finds_room_for_its_keys_beside_a_noisy_one(start, cgroups, spawn):
+    name, _ = cgroups.make("a"), cgroups.make("b")
+    pmud = start(f"[trace]\ncgroups = {cgroups.name}/*\nlinger = 1h\n"
+                 "count.n = syscalls:sys_enter_lseek by offset if whence == 7777")
+    load("seek", 1, program=TRACED, prefix=cgroups.enter("a"))
+    assert by(pmud.metrics(), "pmud_trace_n_total", "offset", cgroup=name) == {"0": 1}
+    cgroups.remove("a")
+    noisy = Worker(spawn, TRACED, cgroups.enter("b"))
+    wait_for(lambda: noisy.do("seek", 6000) and noisy.do("nap", 100) and len(
+        pmud.metrics().select("pmud_trace_n_total")) == 1025 and noisy.do("seek", 6000))
+    cgroups.make("a")
+
+    def counts_again():
+        load("seek", 1, program=TRACED, prefix=cgroups.enter("a"))
+        return pmud.metrics().total("pmud_trace_n_total", cgroup=name, offset="0") > 1
+
+    wait_for(counts_again)
+
+
 def test_a_workload_is_counted_once_it_is_selected_or_has_room(start, cgroups, worker):
     def config(glob, room):
         return f"[trace]\ncgroups = {cgroups.name}/{glob}\nmax_targets = {room}\n{CALLS}"

@@ -148,9 +148,12 @@ static __always_inline void read_key(Hit *hit, __u64 *words) {
 }
 
 static __always_inline __u64 run_test(Hit *hit, const volatile Test *test) {
-    if (test->operand.kind < OPERAND_BYTES)
-        return 1 ^
-               is_below(test->range, (read_integer(hit, &test->operand) & test->mask) - test->low);
+    if (test->operand.kind < OPERAND_BYTES) {
+        __u64 value = read_integer(hit, &test->operand);
+        __u64 passes = 1 ^ is_below(test->range, (value & test->mask) - test->low);
+
+        return test->words[0] == 0 ? passes : passes | is_below(value ^ test->words[0], 1);
+    }
 
     __u64 words[TEXT_WORDS] = {0}, differences = 0;
     read_words(hit, &test->operand, words);
@@ -187,16 +190,10 @@ static __always_inline __u64 exceeds(__u64 value, __u64 bound) {
     return borrows >> 63;
 }
 
-/* Each step makes three comparisons that do not wait for each other. */
+/* Likewise. Each step makes three comparisons that do not wait for each other. */
 static __always_inline __u64 bin_of(__u64 value) {
     __u64 bin = 0;
 
-    if ((__s64)value < 0) {
-#pragma unroll
-        for (int i = LOWEST_HUGE_BIN; i < TRACE_BINS; i++)
-            bin += is_below(spec.bounds[i], value);
-        return LOWEST_HUGE_BIN + bin;
-    }
 #pragma unroll
     for (__u64 step = 64; step > 0; step /= 4) {
         OPAQUE(bin); /* some verifiers lose track of its range */

@@ -89,6 +89,8 @@ static __always_inline void add(__u32 number, __u64 value) {
 }
 
 static __always_inline void record(TraceCpu *cpu, Subject *subject, __u64 value) {
+    if (ONCE(cpu->is_muted))
+        return;
     if (subject->in_interrupt) {
         __sync_fetch_and_add(&cpu->unattributed, 1);
         return;
@@ -101,7 +103,8 @@ static __always_inline void record(TraceCpu *cpu, Subject *subject, __u64 value)
         return miss(cpu, MISS_NO_ROOM);
     if (subject->is_unreadable)
         return miss_in_row(cpu, row, MISS_UNREADABLE);
-    if (spec.value.is_signed && (__s64)value < 0)
+    /* An unsigned one this large is an error code too, and two of them would wrap the sum. */
+    if ((__s64)value < 0)
         return miss_in_row(cpu, row, MISS_NEGATIVE);
 
     if (spec.shape.key_words > 0) {
@@ -148,16 +151,17 @@ static __always_inline void observe(TraceCpu *cpu, Hit *hit, Subject *subject) {
 }
 
 static __always_inline bool close_span(TraceCpu *cpu, const void *match) {
-    if (bpf_map_delete_elem(&pmud_spans, match) != 0)
-        return false;
-    __sync_fetch_and_add(&cpu->spans, -1);
-    return true;
+    __sync_fetch_and_add(&cpu->closed, 1);
+    if (bpf_map_delete_elem(&pmud_spans, match) == 0)
+        return true;
+    __sync_fetch_and_add(&cpu->opened, 1);
+    return false;
 }
 
-/* The map makes room by forgetting its oldest span, which pmud can tell from `spans`. */
+/* The map makes room by forgetting its oldest spans, which pmud finds out by counting the rest. */
 static __always_inline void open_span(TraceCpu *cpu, const void *match, const void *value) {
     if (bpf_map_update_elem(&pmud_spans, match, value, BPF_ANY) == 0)
-        __sync_fetch_and_add(&cpu->spans, 1);
+        __sync_fetch_and_add(&cpu->opened, 1);
     else
         miss(cpu, MISS_NO_ROOM);
 }
@@ -168,7 +172,7 @@ static __always_inline void abandon(TraceCpu *cpu, const __u64 *match) {
     if (!span)
         return;
     __u32 row = span->in_interrupt ? NO_ROW : find_owner(span);
-    if (close_span(cpu, match))
+    if (close_span(cpu, match) && !ONCE(cpu->is_muted))
         miss_in_row(cpu, row, MISS_UNFINISHED);
 }
 
@@ -254,11 +258,14 @@ static __always_inline void switch_tasks(TraceCpu *cpu, const __u64 *arguments, 
 
 /* A block request is known by its address, which only the raw tracepoints give, and has its device
  * from the record of the same hit, which comes first. One that waits in a queue is issued by
- * whoever comes next, so it keeps the owner that queued it. */
+ * whoever comes next, so it keeps the owner that made or queued it. */
 
 static __always_inline void queue_request(TraceCpu *cpu, const __u64 *match, Subject *subject) {
-    if (bpf_map_lookup_elem(&pmud_spans, match))
-        return;
+    if (bpf_map_lookup_elem(&pmud_spans, match)) {
+        if (spec.action == ACTION_REQUEST_QUEUED)
+            return;
+        close_span(cpu, match);
+    }
     take_owner(subject);
     open_span(cpu, match, subject);
 }
@@ -273,6 +280,9 @@ static __always_inline void issue_request(TraceCpu *cpu, const __u64 *match, Sub
     }
     cpu->has_request = false;
     subject->time = bpf_ktime_get_ns();
+    /* Such a one is the kernel's own, like a flush that serves several tasks. */
+    if (!queued && spec.sees_requests_made)
+        subject->in_interrupt = true;
     if (!queued)
         return open_span(cpu, match, subject);
     subject->owner = queued->owner;
@@ -293,7 +303,7 @@ static __always_inline void handle_span(TraceCpu *cpu, Hit *hit, Subject *subjec
         end(cpu, hit, match, subject);
     else if (spec.action == ACTION_ABANDON)
         abandon(cpu, match);
-    else if (spec.action == ACTION_REQUEST_QUEUED)
+    else if (spec.action == ACTION_REQUEST_MADE || spec.action == ACTION_REQUEST_QUEUED)
         queue_request(cpu, match, subject);
     else if (spec.action == ACTION_REQUEST_MERGED)
         close_span(cpu, match);
