@@ -223,6 +223,23 @@ def test_the_trace_example_runs_under_the_unit(guest):
     assert metrics.total("pmud_trace_irq_n_total") == 0
 
 
+def test_clones_are_found_under_the_unit_and_the_remedy_for_libraries_works(guest):
+    guest.write(CONFIG, "[soft:k]\nevent.n = kprobe:finish_task_switch\n"
+                        "[soft:u]\ncgroups = /init.scope\nevent.n = uprobe:libc:malloc")
+    guest.run("systemctl start pmud")
+    wait_for(lambda: guest.section("soft:k")["state"] == "up", timeout=180, pause=1)
+    wait_for(lambda: guest.metrics().total("pmud_soft_k_n_total") > 0)
+    setting = wait_for(lambda: re.search(
+        r"CapabilityBoundingSet=\w+", guest.events("soft:u").get("n", {}).get("remedy") or ""),
+        timeout=180, pause=1)[0]
+
+    guest.write(f"{DROP_INS}/remedy.conf", f"[Service]\n{setting}")
+    guest.run("systemctl daemon-reload; systemctl restart pmud")
+    wait_for(lambda: guest.section("soft:u")["state"] == "up", timeout=180, pause=1)
+    guest.run("systemctl show pmud")
+    assert guest.metrics().total("pmud_soft_u_n_total") > 0
+
+
 def test_a_token_may_be_a_credential(guest):
     guest.write("/run/token", "s3cret")
     guest.write(f"{DROP_INS}/token.conf", "[Service]\nLoadCredential=token:/run/token")
