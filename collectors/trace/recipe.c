@@ -123,6 +123,8 @@ static Failure *add_request_hooks(Recipe *recipe, const Clauses *clauses) {
                            "this kernel's block tracepoints have other arguments");
 
     Failure *failure = add_raw(recipe, "block_rq_complete", ACTION_END, request);
+    if (!failure)
+        failure = add_raw(recipe, "block_rq_requeue", ACTION_REQUEST_REQUEUED, request);
     if (!failure && has_owners)
         failure = add_raw(recipe, "block_rq_merge", ACTION_REQUEST_MERGED, request);
     if (!failure)
@@ -230,7 +232,8 @@ static TracerShape choose_shape(const Recipe *recipe, const SectionConfig *secti
 }
 
 static void seal(Recipe *recipe) {
-    recipe->digest = hash_bytes(1, &recipe->shape, sizeof(recipe->shape));
+    recipe->digest =
+        hash_text(hash_bytes(1, &recipe->shape, sizeof(recipe->shape)), recipe->definition.text);
     FOREACH(hook, recipe->hooks, recipe->n_hooks) {
         hook->spec.shape = recipe->shape;
         hook->identity =

@@ -74,6 +74,7 @@ typedef enum Action {
     ACTION_REQUEST_MADE,
     ACTION_REQUEST_QUEUED, /* on a kernel that does not tell of the former */
     ACTION_REQUEST_MERGED,
+    ACTION_REQUEST_REQUEUED,
     ACTION_REQUEST_DESCRIBED,
     ACTION_REQUEST_ISSUED,
 } Action;

@@ -46,7 +46,8 @@ def tracing(body, metric):
     with pmud_with(body) as pmud:
         yield pmud
         time.sleep(0.2)
-        assert sum(s.value for s in pmud.metrics().samples if s.name.endswith(metric)) >= 20000
+        assert sum(s.value for s in pmud.metrics().samples if s.name.endswith(metric)
+                   or s.labels.get("reason") == "unfinished") >= 20000
 
 
 def compare(title, measure, cases):

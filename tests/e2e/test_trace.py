@@ -245,7 +245,8 @@ def test_programs_that_are_loaded_anew_take_over_without_a_gap(start, spawn):
     """A hit that is under way at that very moment may be counted by both, or by neither."""
     def config(max_keys, least):
         return (f"[trace]\nmax_keys = {max_keys}\nlatency.nap = syscall:clock_nanosleep by ret "
-                f"if which_clock == 7\ncount.n = {SEEKS} && offset >= {least}")
+                f"if which_clock == 7\ncount.n = {SEEKS} && offset >= {least}\n"
+                f"[trace:u]\ncount.n = usdt:{TRACED}:desk:open if arg0 > -{max_keys}")
 
     pmud, worker, sent = start(config(10, 0)), Worker(spawn, TRACED), 0
     worker.do("seek", 2)
@@ -253,10 +254,12 @@ def test_programs_that_are_loaded_anew_take_over_without_a_gap(start, spawn):
         reloads = pool.submit(lambda: [pmud.reload(config(n, 1)) for n in (2000, 20, 3000)])
         while not reloads.done():
             worker.do("nap", 1)
+            worker.do("open-ticket", 1)
             sent += 1
         reloads.result()
     metrics = pmud.metrics()
     assert sent - 3 <= metrics.total("pmud_trace_nap_seconds_count") <= sent + 3
+    assert sent - 3 <= metrics.total("pmud_trace_u_n_total") <= sent + 3
     assert by(metrics, "pmud_trace_n_total", "offset") == {"0": 1, "1": 1}
     assert "offset >= 1." in metrics.text
     worker.do("seek", 2)

@@ -184,14 +184,16 @@ if dev == {device}""")
         each.do("spin-1ms", 1)
         each.send("spin-1ms", 10 ** 6)
     command = ["dd", f"if={path}", "of=/dev/null", "bs=4k", "iflag=direct", "status=none"]
-    subprocess.run(command, check=True)  # it is in the page cache from here on
+    subprocess.run(command, check=True)  # dd itself is in the page cache from here on
     subprocess.run([*cgroups.enter("reader"), *command], check=True)
 
     metrics = pmud.metrics()
-    assert by(metrics, "pmud_trace_block_latency_seconds_count",
-              "cgroup", "device", "operation") == {(reader, device, "read"): 256}
+    unfinished = misses(metrics, section="trace").get(("block-latency", "unfinished"), 0)
+    assert by(metrics, "pmud_trace_block_latency_seconds_count", "cgroup", "device", "operation"
+              ) == {(reader, device, "read"): 256 - unfinished} and unfinished < 128
     assert metrics.total("pmud_trace_done_total", cgroup=spinner) == 0
-    assert metrics.total("pmud_trace_m_block_latency_seconds_count", operation="read") >= 512
+    assert metrics.total("pmud_trace_m_block_latency_seconds_count", operation="read") + (
+        metrics.total("pmud_trace_missed_total", section="trace:m", event="block-latency")) >= 512
     assert by(metrics, "pmud_trace_m_disk_seconds_count", "dev").keys() == {device}
     assert metrics.total("pmud_trace_m_disk_seconds_count") + metrics.total(
         "pmud_trace_missed_total", section="trace:m", event="disk") >= 512

@@ -1,4 +1,6 @@
 """What the collector trace must do, on the host and on each of the lab's kernels."""
+import time
+
 from . import wait_for
 from .charging import mount_cgroups
 
@@ -101,12 +103,16 @@ def check_dropped_hits(pmud, interrupts, keep_busy):
         return before, after, metrics.total("pmud_trace_ticks_total"), metrics.total(
             "pmud_trace_missed_total", event="ticks", reason="dropped")
 
-    def has_dropped_enough():
-        keep_busy()
-        last[:] = look()
-        return last[3] - first[3] > 2 * (first[1] - first[0] + last[1] - last[0]) + 20
+    def agrees_over_a_stretch():
+        """Of so many drops that they are more than the uncertainty."""
+        first = last = look()
+        while last[3] - first[3] <= 2 * (first[1] - first[0] + last[1] - last[0]) + 20:
+            assert time.monotonic() < deadline, f"too few drops: {first} {last}"
+            keep_busy()
+            last = look()
+        accounted = last[2] + last[3] - first[2] - first[3]
+        return last[0] - first[1] - 8 <= accounted <= last[1] - first[0] + 8
 
-    first, last = look(), []
-    wait_for(has_dropped_enough, timeout=180)
-    accounted = last[2] + last[3] - first[2] - first[3]
-    assert last[0] - first[1] - 8 <= accounted <= last[1] - first[0] + 8
+    # Some kernels run no BPF program while certain tasks of theirs are on the CPU.
+    deadline = time.monotonic() + 180
+    wait_for(agrees_over_a_stretch, timeout=180)

@@ -260,8 +260,25 @@ static __always_inline void switch_tasks(TraceCpu *cpu, const __u64 *arguments, 
  * from the record of the same hit, which comes first. One that waits in a queue is issued by
  * whoever comes next, so it keeps the owner that made or queued it. */
 
+/* One that has been issued, and is met again, is a later request at the same address. */
+static __always_inline Subject *find_request(TraceCpu *cpu, const __u64 *match) {
+    Subject *known = bpf_map_lookup_elem(&pmud_spans, match);
+
+    if (!known || known->time == 0)
+        return known;
+    abandon(cpu, match);
+    return NULL;
+}
+
+static __always_inline void requeue_request(const __u64 *match) {
+    Subject *known = bpf_map_lookup_elem(&pmud_spans, match);
+
+    if (known)
+        known->time = 0;
+}
+
 static __always_inline void queue_request(TraceCpu *cpu, const __u64 *match, Subject *subject) {
-    if (bpf_map_lookup_elem(&pmud_spans, match)) {
+    if (find_request(cpu, match)) {
         if (spec.action == ACTION_REQUEST_QUEUED)
             return;
         close_span(cpu, match);
@@ -271,7 +288,7 @@ static __always_inline void queue_request(TraceCpu *cpu, const __u64 *match, Sub
 }
 
 static __always_inline void issue_request(TraceCpu *cpu, const __u64 *match, Subject *subject) {
-    Subject *queued = bpf_map_lookup_elem(&pmud_spans, match);
+    Subject *queued = find_request(cpu, match);
 
     copy_subject(subject, &cpu->request);
     if (!ONCE(cpu->has_request)) {
@@ -307,6 +324,8 @@ static __always_inline void handle_span(TraceCpu *cpu, Hit *hit, Subject *subjec
         queue_request(cpu, match, subject);
     else if (spec.action == ACTION_REQUEST_MERGED)
         close_span(cpu, match);
+    else if (spec.action == ACTION_REQUEST_REQUEUED)
+        requeue_request(match);
     else if (spec.action == ACTION_REQUEST_ISSUED)
         issue_request(cpu, match, subject);
 }
