@@ -155,6 +155,14 @@ static int find_tallies(Meter *meter, Row *row) {
     return r;
 }
 
+static void take_misses(Meter *meter, const Row *owner) {
+    for (Miss reason = 0; reason < N_OWNED_MISSES; reason++) {
+        uint64_t n = row_take_missed(meter->rows, owner, reason);
+
+        losses_add(&meter->losses, reason, owner->name ? n : 0);
+    }
+}
+
 /* What has no series for lack of memory waits in its row. */
 static int empty_row(Meter *meter, Row *row, usec_t now) {
     Observations observations;
@@ -176,8 +184,6 @@ static int empty_row(Meter *meter, Row *row, usec_t now) {
 
         lost = MAX(lost, n);
     }
-    for (unsigned reason = 0; row->n_tallies > 0 && reason < N_OWNED_MISSES; reason++)
-        losses_add(&meter->losses, reason, observations.missed[reason]);
     losses_add(&meter->losses, MISS_NO_ROOM, lost);
     losses_add(&meter->losses, MISS_MAX_KEYS, row->n_folded > 0 ? observations.count : 0);
 
@@ -243,6 +249,8 @@ void meter_drain(Meter *meter) {
     TAILQ_EACH(row, &meter->rows->used, link) {
         int r = empty_row(meter, row, now);
 
+        if (row == row->owner && !lacks_name(row))
+            take_misses(meter, row);
         error = r < 0 ? r : error;
     }
     if (rows_are_short(meter->rows))

@@ -77,12 +77,19 @@ bool rows_are_short(const Rows *rows) {
            (rows->n_owners > shape->n_owner_rows / 2 || rows_lack_keys(rows));
 }
 
-static bool is_empty(const TraceRow *stripe) {
-    uint64_t any = LOAD(stripe->count) | LOAD(stripe->sum);
+uint64_t row_take_missed(const Rows *rows, const Row *owner, Miss reason) {
+    uint64_t n = 0;
 
-    FOREACH(missed, stripe->missed, N_OWNED_MISSES)
-        any |= LOAD(*missed);
-    return any == 0;
+    for (size_t stripe = 0; stripe < rows->tracer->shape.n_stripes; stripe++) {
+        __u32 *missed = &tracer_row(rows->tracer, stripe, number_of(rows, owner))->missed[reason];
+
+        n += LOAD(*missed) == 0 ? 0 : __atomic_exchange_n(missed, 0, __ATOMIC_RELAXED);
+    }
+    return n;
+}
+
+static bool is_empty(const TraceRow *stripe) {
+    return (LOAD(stripe->count) | LOAD(stripe->sum)) == 0;
 }
 
 bool row_has_observations(const Rows *rows, const Row *row) {
@@ -119,9 +126,6 @@ void row_take(const Rows *rows, Row *row, usec_t now, Observations *ret) {
 
         if (is_empty(stripe))
             continue;
-        for (size_t reason = 0; reason < N_OWNED_MISSES; reason++)
-            ret->missed[reason] +=
-                __atomic_exchange_n(&stripe->missed[reason], 0, __ATOMIC_RELAXED);
         for (int tries = 0; !agrees && tries < READING_TRIES; tries++)
             agrees = read_stripe(stripe, shape->has_bins, &copy);
         is_torn |= !agrees;

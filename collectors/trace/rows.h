@@ -64,6 +64,8 @@ bool rows_are_short(const Rows *rows);
 const OwnerKey *row_owner_key(const Rows *rows, const Row *owner);
 const uint64_t *row_key_words(const Rows *rows, const Row *row);
 
+/* For the reasons that are noted in an owner's row. */
+uint64_t row_take_missed(const Rows *rows, const Row *owner, Miss reason);
 bool row_has_observations(const Rows *rows, const Row *row);
 /* Leaves what is being added just now for the next time. */
 void row_take(const Rows *rows, Row *row, usec_t now, Observations *ret);
@@ -75,5 +77,6 @@ void rows_forget(Rows *rows, Row *owner);
 /* Has the programs announce those again: all, or only the refused. */
 void rows_reconsider(Rows *rows, bool all);
 
-/* Frees the rows that have left, and are empty. Returns whether some are still leaving. */
+/* Frees the rows that have left, and are empty; their misses must just have been taken. Returns
+ * whether some are still leaving. */
 bool rows_recycle(Rows *rows, usec_t now);

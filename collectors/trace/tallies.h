@@ -34,7 +34,7 @@ typedef struct Tallies {
 
 /* What has been taken from a row. */
 typedef struct Observations {
-    uint64_t count, sum, missed[N_OWNED_MISSES];
+    uint64_t count, sum;
     uint64_t bins[HISTOGRAM_BINS]; /* only of a histogram */
 } Observations;
 

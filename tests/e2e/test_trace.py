@@ -133,6 +133,13 @@ def test_a_negative_value_is_left_out_and_reported(start):
     assert misses(metrics) == {("n", "negative"): 2}
 
 
+def test_a_miss_alone_makes_no_series(start):
+    pmud = start("[trace]\nprocesses = traced\nsum.n = ret of syscalls:sys_exit_pwrite64 by ret")
+    traced("fail-to-write", 2)
+    metrics = pmud.metrics()
+    assert misses(metrics) == {("n", "negative"): 2} and not metrics.select("pmud_trace_n_total")
+
+
 def test_what_other_workloads_miss_is_no_loss(start):
     pmud = start("[trace]\nprocesses = other\nsum.n = ret of syscalls:sys_exit_pwrite64\n"
                  f"latency.m = {TICKETS}")
