@@ -373,3 +373,48 @@ def test_go_passes_arguments_in_its_own_registers(compiled, start, spawn):
     Worker(spawn, path).do("calls", 100)
     metrics = pmud.metrics()
     assert [metrics.total(f"pmud_trace_{name}_total") for name in ("depth", "price")] == [700, 300]
+
+
+def build(path, text, *flags, language="c"):
+    run("gcc" if language == "c" else "g++", "-O2", f"-x{language}", "-", "-o", path, *flags,
+        input=text)
+    return path
+
+
+def rounds_of(calls):
+    """The main() of a worker."""
+    return """
+        #include <stdio.h>
+        int main(void) {
+            for (int n; scanf("%*s %d", &n) == 1; puts("done"), fflush(stdout))
+                while (n-- > 0) { CALLS; }
+        }""".replace("CALLS", calls)
+
+
+def test_bodies_that_the_compiler_makes_are_no_calls(count, tmp_path):
+    path = build(tmp_path / "shop", """
+        #include <coroutine>
+        struct Task {
+            struct promise_type {
+                Task get_return_object() { return {}; }
+                std::suspend_never initial_suspend() { return {}; }
+                std::suspend_never final_suspend() noexcept { return {}; }
+                void return_void() {}
+                void unhandled_exception() {}
+            };
+        };
+        volatile int sink;
+        Task serve() { co_return; }
+        void total() {
+            #pragma omp parallel num_threads(2)
+            sink = 1;
+        }
+        #ifdef __x86_64__
+        __attribute__((target("default"))) void tuned() { sink = 2; }
+        __attribute__((target("sse2"))) void tuned() { sink = 3; }
+        void tune() { tuned(); }
+        #endif
+        """ + rounds_of("serve(); total()"), "-O0", "-std=c++20", "-fopenmp", language="c++")
+    counts = count(path, ["serve", "serve()", "total", "tuned"], 10)
+    assert "several kinds of CPU" in counts.pop("tuned") or os.uname().machine != "x86_64"
+    assert counts == {"serve": 10, "serve()": 10, "total": 10}

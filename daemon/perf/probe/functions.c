@@ -116,6 +116,8 @@ static const char *find_obstacle(const Match *matches, size_t n) {
     const Match *last = NULL;
 
     FOREACH(match, matches, n) {
+        if (match->role == SYMBOL_RESOLVER)
+            return "it has versions for several kinds of CPU; name one by its symbol";
         if (!is_entry(match))
             continue;
         if (last && last->twin && match->twin && streq(last->twin, match->twin) &&

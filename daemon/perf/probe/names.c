@@ -18,10 +18,11 @@ static bool parse_suffixes(const char *text, SymbolRole *ret) {
         const char *word;
         SymbolRole role;
     } suffixes[] = {
-        {"lto_priv", SYMBOL_WHOLE}, {"localalias", SYMBOL_WHOLE},  {"llvm", SYMBOL_WHOLE},
-        {"__uniq", SYMBOL_WHOLE},   {"constprop", SYMBOL_CLONE},   {"isra", SYMBOL_CLONE},
-        {"clone", SYMBOL_CLONE},    {"specialized", SYMBOL_CLONE}, {"argprom", SYMBOL_CLONE},
-        {"argelim", SYMBOL_CLONE},  {"cold", SYMBOL_COLD},         {"part", SYMBOL_PART},
+        {"lto_priv", SYMBOL_WHOLE},    {"localalias", SYMBOL_WHOLE},  {"llvm", SYMBOL_WHOLE},
+        {"__uniq", SYMBOL_WHOLE},      {"constprop", SYMBOL_CLONE},   {"isra", SYMBOL_CLONE},
+        {"clone", SYMBOL_CLONE},       {"specialized", SYMBOL_CLONE}, {"argprom", SYMBOL_CLONE},
+        {"argelim", SYMBOL_CLONE},     {"cold", SYMBOL_COLD},         {"part", SYMBOL_PART},
+        {"resolver", SYMBOL_RESOLVER},
     };
 
     *ret = SYMBOL_WHOLE;
@@ -125,6 +126,10 @@ static int demangle_cxx(const char *stem, SourceNames *ret) {
     AUTO_FREE char *text = libstdcxx.__cxa_demangle(stem, NULL, NULL, &status);
     if (!text)
         return status == -1 ? -ENOMEM : 0;
+    /* The stem has lost the suffixes of clones. Any other marks a body that the compiler has made,
+     * as for a coroutine or for OpenMP, and entering that is no call of the function. */
+    if (strstr(text, " [clone "))
+        return 0;
     drop_decorations(text);
 
     const char *parameters = find_parameters(text);

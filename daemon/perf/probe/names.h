@@ -13,6 +13,7 @@ typedef enum SymbolRole {
     SYMBOL_CLONE, /* so too, but the compiler may have changed its arguments */
     SYMBOL_COLD,  /* a piece that only the function leads to */
     SYMBOL_PART,  /* the rest of a function, to which its start leads; that may have been inlined */
+    SYMBOL_RESOLVER, /* picks one of the function's versions for the CPU */
 } SymbolRole;
 
 /* The length of the symbol without what a compiler adds, such as .constprop.0 or .cold. */
