@@ -418,3 +418,32 @@ def test_bodies_that_the_compiler_makes_are_no_calls(count, tmp_path):
     counts = count(path, ["serve", "serve()", "total", "tuned"], 10)
     assert "several kinds of CPU" in counts.pop("tuned") or os.uname().machine != "x86_64"
     assert counts == {"serve": 10, "serve()": 10, "total": 10}
+
+
+def test_a_return_probe_is_refused_though_symbols_hide_the_harm(start, spawn, tmp_path):
+    work = "__attribute__((noipa)) void work(void) {}\n"
+    plain = build(tmp_path / "plain", work + rounds_of("work()"), "-static")
+    entered = build(tmp_path / "entered", work, "-nostdlib", "-Wl,-e,work")
+    fibres = build(tmp_path / "fibres", "#include <ucontext.h>\nucontext_t a;\n" + work
+                   + rounds_of("swapcontext(&a, &a)"), "-static")
+    (tmp_path / "exports").write_text("{ global: parse; local: *; };")
+    library = build(tmp_path / "library", 'extern "C" void parse() { throw 1; }', "-shared", "-s",
+                    "-fPIC", "-static-libstdc++", "-static-libgcc",
+                    f"-Wl,--version-script={tmp_path}/exports", language="c++")
+    libc = shutil.copy(re.search(r"/\S+/libc\.so\S*", run("ldd", "/bin/sh"))[0], tmp_path)
+    causes = {f"{plain}:_start": "without a call", f"{entered}:work": "without a call",
+              f"{plain}:_Unwind_Resume": "return address",
+              f"{library}:parse": "exception", f"{fibres}:work": "coroutine"}
+    causes |= {f"{libc}:{name}": "cancelled"
+               for name in ["fgets", "getaddrinfo", "syslog", "__read_chk", "__open_2"]}
+    if os.uname().machine == "x86_64":
+        causes[f"{plain}:__restore_rt"] = "without a call"
+    safe = [f"{libc}:{name}" for name in ["free", "getpid", "mmap", "pthread_mutex_lock"]]
+    pmud = start(f"[trace]\nlatency.work = uprobe:{plain}:work\n" + "".join(
+        f"latency.f{i} = uprobe:{probe}\n" for i, probe in enumerate([*causes, *safe])))
+    events = pmud.events("trace")
+    assert [probe for i, (probe, cause) in enumerate(causes.items())
+            if cause not in (events[f"f{i}"].get("cause") or "")] == []
+    assert {events[f"f{len(causes) + i}"]["state"] for i in range(len(safe))} == {"counting"}
+    worker = Worker(spawn, plain)
+    assert pmud.rise("pmud_trace_work_seconds_count", lambda: worker.do("calls", 50)) == 50

@@ -7,15 +7,20 @@
  * address, or returns by it out of turn, goes wrong. This tells from a file's symbols where that
  * can happen. Pure. */
 
-typedef struct HazardousFunction {
+typedef struct KnownFunction {
     uint64_t address;
-    const char *obstacle;
-} HazardousFunction;
+    const char *obstacle; /* NULL if it is known to be safe */
+    bool in_any_file;     /* else the name means something only in the C library */
+} KnownFunction;
 
-/* Start from {0}, and show it all symbols. */
+/* Start from {0}, set the first three members, and show it all symbols. */
 typedef struct ReturnHazards {
-    bool is_go, unwinds, switches_stacks, is_libc;
-    HazardousFunction *functions; /* if it is the C library */
+    uint64_t entry;
+    bool is_go, has_exception_table;
+
+    bool unwinds, imports_switch, defines_switch;
+    bool has_libc, has_main, has_cancel; /* a static program has the first two */
+    KnownFunction *functions;
     size_t n_functions;
 } ReturnHazards;
 

@@ -77,6 +77,9 @@ int symbols_read(Symbols *symbols, const ElfFile *file, const SiteQuery *query) 
     Survey survey = {&symbols->hazards};
 
     symbols->file = file;
+    symbols->hazards.entry = file->header.e_entry;
+    symbols->hazards.has_exception_table =
+        elf_file_section(file, ".gcc_except_table", 0, &(GElf_Shdr){0});
     int r = has_table || !query->debug ? 0 : open_debug_file(symbols, query);
     if (r >= 0)
         r = elf_file_visit_symbols(file, SHT_DYNSYM, survey_symbol, &survey);
