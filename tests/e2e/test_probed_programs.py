@@ -447,3 +447,38 @@ def test_a_return_probe_is_refused_though_symbols_hide_the_harm(start, spawn, tm
     assert {events[f"f{len(causes) + i}"]["state"] for i in range(len(safe))} == {"counting"}
     worker = Worker(spawn, plain)
     assert pmud.rise("pmud_trace_work_seconds_count", lambda: worker.do("calls", 50)) == 50
+
+
+@pytest.mark.parametrize("collector, key", [("soft", "event"), ("trace", "count")])
+def test_a_copy_up_neither_doubles_nor_hides_hits(compiled, cgroups, container, start, spawn,
+                                                  tmp_path, collector, key):
+    image = make_image(tmp_path / "image", compiled("probed.c", "-O1"))
+    a, b, metric = cgroups.make("a"), cgroups.make("b"), f"pmud_{collector}_calls_total"
+    old = container(image, "a")
+    pmud = start(f"[{collector}]\ncgroups = {cgroups.name}/*\n{key}.calls = uprobe:shop:take_order")
+
+    def rise(worker, cgroup):
+        return pmud.rise(metric, lambda: worker.do("calls", 100), cgroup=cgroup)
+
+    assert rise(old, a) == 100
+    os.chmod(f"/proc/{old.pid}/root/bin/shop", 0o700)
+    wait_for(lambda: "copied" in (pmud.events(collector)["calls"].get("cause") or ""))
+
+    new = Worker(spawn, "/bin/shop", ["chroot", f"/proc/{old.pid}/root"])
+    new.do("calls")
+    (cgroups.path / "a/cgroup.procs").write_text(str(new.pid))
+    other = container(image, "b")
+    wait_for(lambda: pmud.events(collector)["calls"]["state"] == "counting")
+    wait_for(lambda: (rise(old, a), rise(new, a), rise(other, b)) == (100, 100, 100))
+
+
+def test_a_whole_path_follows_a_copy_up(compiled, cgroups, container, start, spawn, tmp_path):
+    cgroups.make("a")
+    old = container(make_image(tmp_path / "image", compiled("probed.c", "-O1")), "a")
+    root = f"/proc/{old.pid}/root"
+    pmud = start(f"[soft]\nevent.calls = uprobe:{root}/bin/shop:take_order")
+    assert pmud.rise(CALLS, lambda: old.do("calls", 100)) == 100
+    os.chmod(f"{root}/bin/shop", 0o700)
+    new = Worker(spawn, "/bin/shop", ["chroot", root])
+    wait_for(lambda: pmud.rise(CALLS, lambda: new.do("calls", 100)) == 100)
+    assert any("copied" in note for note in pmud.section("soft")["notes"])

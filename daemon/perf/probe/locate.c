@@ -197,6 +197,13 @@ static Failure *search_path(const Search *search) {
     if (!current || probed_file_old_versions(current, search->discovery->config->procfs, &old) < 0)
         return no_memory();
 
+    if (current->is_copy &&
+        discovery_note(
+            search->discovery,
+            "overlayfs has copied %s up; hits in processes that started before are not counted",
+            current->path) < 0)
+        return no_memory();
+
     Failure *failure = watch_version(search, current, false);
     for (size_t i = 0; !failure && i < old.n; i++)
         failure = watch_version(search, old.items[i], true);

@@ -16,23 +16,42 @@
 static LIST_HEAD(, ProbedFile) versions;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static uint64_t version_of(const struct stat *st) {
+static uint64_t stamp_of(const struct stat *st) {
     const uint64_t marks[] = {st->st_dev, st->st_ino, (uint64_t)st->st_size,
                               (uint64_t)st->st_mtim.tv_sec, (uint64_t)st->st_mtim.tv_nsec};
 
     return hash_bytes(1, marks, sizeof(marks));
 }
 
-bool probed_file_is_current(const ProbedFile *file) {
+/* A lease may prevent the mapping, so each use tries again. */
+static void *hold_first_page(ProbedFile *file) {
+    void *none = NULL,
+         *page = file->is_on_overlay && !file->first_page ? map_first_page(file->fd) : NULL;
+
+    if (page && !atomic_compare_exchange_strong(&file->first_page, &none, page))
+        unmap_first_page(page);
+    return file->first_page;
+}
+
+bool probed_file_was_copied_up(ProbedFile *file) {
+    const void *page = hold_first_page(file);
+
+    if (page && !file->was_copied_up && file_starts_with_page(file->fd, page) == 0)
+        file->was_copied_up = true;
+    return file->was_copied_up;
+}
+
+bool probed_file_is_current(ProbedFile *file) {
     struct stat st;
 
-    return file->version == (stat(file->path, &st) < 0 ? 0 : version_of(&st));
+    return file->stamp == (stat(file->path, &st) < 0 ? 0 : stamp_of(&st)) &&
+           !probed_file_was_copied_up(file);
 }
 
 bool probed_file_is_intact(const ProbedFile *file) {
     struct stat st;
 
-    return fstat(file->fd, &st) >= 0 && version_of(&st) == file->version;
+    return fstat(file->fd, &st) >= 0 && stamp_of(&st) == file->stamp;
 }
 
 void probed_file_real_path(const ProbedFile *file, char ret[static PATH_MAX]) {
@@ -52,19 +71,36 @@ static Failure *open_version(ProbedFile *file, int handle) {
                            "%s does not exist", file->path);
     if (fd < 0 || fstat(fd, &st) < 0)
         return failure_from_errno(fd < 0 ? fd : errno, "%s", file->path);
-    file->version = version_of(&st);
+    file->version = file->stamp = stamp_of(&st);
     if (!S_ISREG(st.st_mode))
         return failure_new(REASON_INVALID, 0, "name a program or a library",
                            "%s is not a regular file", file->path);
     file->device = st.st_dev;
     file->inode = st.st_ino;
     (void)snprintf(file->handle, sizeof(file->handle), "/proc/self/fd/%d", fd);
+    file->is_on_overlay = is_on_overlay(fd);
     file->fd = TAKE_FD(fd);
+    (void)hold_first_page(file);
     return NULL;
 }
 
 static bool same_inode(const ProbedFile *a, const ProbedFile *b) {
     return a->fd >= 0 && b->fd >= 0 && a->device == b->device && a->inode == b->inode;
+}
+
+/* stat() tells the same of a copy as of its original, so the copy takes its version from the newest
+ * original that pmud holds. */
+static int tell_from_original(ProbedFile *file) {
+    CLEANUP(probed_files_done) ProbedFiles held = {0};
+
+    int r = file->is_on_overlay ? probed_files_of(file->key, &held) : 0;
+    FOREACH(other, held.items, held.n)
+        if (same_inode(*other, file) && probed_file_was_copied_up(*other)) {
+            file->version = hash_bytes(file->stamp, &(*other)->version, sizeof(file->version));
+            file->is_copy = true;
+            break;
+        }
+    return r;
 }
 
 /* Returns the file, or a reference to the same version if that is open already. */
@@ -73,9 +109,11 @@ static ProbedFile *register_version(ProbedFile *file) {
 
     pthread_mutex_lock(&lock);
     LIST_FOREACH(other, &versions, link) {
-        if (other->version == file->version && streq(other->key, file->key))
+        if (other->was_copied_up)
+            continue;
+        if (other->stamp == file->stamp && streq(other->key, file->key))
             break;
-        file->rewritten |= same_inode(other, file) && other->version != file->version;
+        file->rewritten |= same_inode(other, file) && other->stamp != file->stamp;
     }
     if (other) {
         other->references++;
@@ -87,6 +125,7 @@ static ProbedFile *register_version(ProbedFile *file) {
 }
 
 static void probed_file_free(ProbedFile *file) {
+    unmap_first_page(file->first_page);
     closep(&file->fd);
     closep(&file->debug.fd);
     strings_done(&file->deleted);
@@ -111,7 +150,7 @@ ProbedFile *probed_file_adopt(int fd, const char *path, const char *key) {
     if (file->failure)
         return file;
 
-    ProbedFile *same = register_version(file);
+    ProbedFile *same = tell_from_original(file) < 0 ? NULL : register_version(file);
     if (same != file)
         probed_file_free(file);
     return same;
@@ -140,6 +179,9 @@ static bool is_mapped(const ProbedFile *file, const char *procfs) {
         return true;
     FOREACH(pid, pids.items, pids.n) {
         AUTO_FREE char *maps = NULL;
+        /* pmud itself may have the first page mapped. */
+        if (*pid == getpid())
+            continue;
         int r = read_text(&maps, "%s/%d/maps", procfs, *pid);
         if (r >= 0 ? strstr(maps, column) != NULL : r != -ENOENT && r != -ESRCH && used < 0)
             return true;
@@ -258,7 +300,8 @@ int probed_file_old_versions(ProbedFile *current, const char *procfs, ProbedFile
         r = probed_files_of(current->key, ret);
     FOREACH(file, ret->items, ret->n)
         if (kept < OLD_VERSIONS_MAX && !same_inode(*file, current) &&
-            !has_inode(ret->items, kept, *file) && probed_file_is_in_use(*file, procfs))
+            !probed_file_was_copied_up(*file) && !has_inode(ret->items, kept, *file) &&
+            probed_file_is_in_use(*file, procfs))
             ret->items[kept++] = *file;
         else
             probed_file_unref(*file);

@@ -19,12 +19,20 @@ typedef struct ProbedFile {
     int fd;           /* -1 if it could not be opened */
     Failure *failure; /* why not; such a file is never shared between threads */
     uint64_t device, inode;
-    uint64_t version; /* changes when the file at the path is replaced or rewritten */
+    uint64_t stamp;   /* of what stat() tells */
+    uint64_t version; /* changes when the file at the path is replaced, rewritten or copied up */
     /* An earlier version of this inode was still probed when this one was opened. The kernel keeps
      * the instruction that a probe displaced for as long as any probe is on that spot, so the old
      * probes have to be closed before new ones are opened. */
     bool rewritten;
     char handle[32]; /* a path that leads to this very inode */
+
+    /* Only on overlayfs, where a copy-up makes the handle lead to another inode. */
+    bool is_on_overlay;
+    bool is_copy; /* pmud has held the file that it was copied up from */
+    void *_Atomic first_page;
+    atomic_bool was_copied_up;
+    _Atomic pid_t user; /* a target that had it mapped before that, or 0 */
 
     /* What is sought once for a version, under the lock. The debug file is held too, since an
      * upgrade replaces both. */
@@ -63,9 +71,11 @@ int probed_files_of(const char *key, ProbedFiles *ret);
  * that it may see in processes. There may be more than can be probed, up to a limit of its own. */
 int probed_file_old_versions(ProbedFile *current, const char *procfs, ProbedFiles *ret);
 
-bool probed_file_is_current(const ProbedFile *file);
+bool probed_file_is_current(ProbedFile *file);
 /* Whether its inode has not been written to since. */
 bool probed_file_is_intact(const ProbedFile *file);
+/* Whether overlayfs has put a copy in its place. No further probe can be set in it then. */
+bool probed_file_was_copied_up(ProbedFile *file);
 /* Its path in its own root, without links. */
 void probed_file_real_path(const ProbedFile *file, char ret[static PATH_MAX]);
 

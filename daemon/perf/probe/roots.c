@@ -90,37 +90,54 @@ int visit_mapped_code(const char *procfs, pid_t pid,
     return r < 0 || feof(maps) ? r : -errno;
 }
 
-static bool is_on_overlay(int fd) {
+bool is_on_overlay(int fd) {
     struct statfs fs;
 
     return fstatfs(fd, &fs) >= 0 && fs.f_type == OVERLAYFS_SUPER_MAGIC;
 }
 
-/* The page is never touched, since the file may have shrunk. */
-static bool map_first_page(int handle, char *address, size_t size) {
+/* Shared, since a probe in a private mapping would give it a page of its own. */
+void *map_first_page(int handle) {
     AUTO_CLOSE int fd = open_path(O_RDONLY | O_NONBLOCK, "/proc/self/fd/%d", handle);
+    void *page = fd < 0 ? MAP_FAILED : mmap(NULL, 1, PROT_READ, MAP_SHARED, fd, 0);
 
-    return fd >= 0 && mmap(address, size, PROT_READ, MAP_PRIVATE | MAP_FIXED | MAP_POPULATE, fd,
-                           0) != MAP_FAILED;
+    return page == MAP_FAILED ? NULL : page;
 }
 
-/* Whether their first pages are one page of memory; negative if the kernel does not tell. */
-static int share_first_page(int a, int b) {
-    AUTO_CLOSE int pagemap = open_path(O_RDONLY, "/proc/self/pagemap");
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    char *pages = mmap(NULL, 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    uint64_t entries[2] = {0};
+void unmap_first_page(void *page) {
+    if (page)
+        (void)munmap(page, 1);
+}
 
-    if (pages == MAP_FAILED)
-        return -errno;
-    bool is_read = map_first_page(a, pages, page) && map_first_page(b, pages + page, page) &&
-                   pread(pagemap, entries, sizeof(entries),
-                         (off_t)((uintptr_t)pages / page * sizeof(*entries))) == sizeof(entries);
-    (void)munmap(pages, 2 * page);
-    FOREACH(entry, entries, 2)
-        if (!is_read || !(*entry >> 63) || !(*entry & PAGE_FRAME_MASK))
-            return -ENODATA;
-    return ((entries[0] ^ entries[1]) & PAGE_FRAME_MASK) == 0;
+/* The kernel reads a byte to bring the page in, since it gets an error where pmud would get SIGBUS.
+ * Returns 0 if the frame is not known. */
+static uint64_t frame_of(int pagemap, int sink, const void *page) {
+    uint64_t entry, index = (uintptr_t)page / (uintptr_t)sysconf(_SC_PAGESIZE);
+
+    if (write(sink, page, 1) != 1 ||
+        pread(pagemap, &entry, sizeof(entry), (off_t)(index * sizeof(entry))) != sizeof(entry))
+        return 0;
+    return entry >> 63 ? entry & PAGE_FRAME_MASK : 0;
+}
+
+int file_starts_with_page(int handle, const void *page) {
+    AUTO_CLOSE int pagemap = open_path(O_RDONLY, "/proc/self/pagemap");
+    int ends[2];
+
+    if (!page || pagemap < 0 || pipe2(ends, O_CLOEXEC) < 0)
+        return -ENODATA;
+
+    void *other = map_first_page(handle);
+    uint64_t before = frame_of(pagemap, ends[1], page);
+    uint64_t frame = other ? frame_of(pagemap, ends[1], other) : 0;
+    /* The kernel may move a page at any time. */
+    bool is_known = before != 0 && frame != 0 &&
+                    (frame == before || frame_of(pagemap, ends[1], page) == before);
+
+    unmap_first_page(other);
+    closep(&ends[0]);
+    closep(&ends[1]);
+    return is_known ? frame == before : -ENODATA;
 }
 
 bool files_share_code(int a, int b) {
@@ -131,7 +148,10 @@ bool files_share_code(int a, int b) {
     if (!is_on_overlay(a) && !is_on_overlay(b))
         return x.st_dev == y.st_dev && x.st_ino == y.st_ino;
 
-    int r = share_first_page(a, b);
+    void *page = map_first_page(a);
+    int r = file_starts_with_page(b, page);
+
+    unmap_first_page(page);
     /* overlayfs may put the layer in the upper half of the number. */
     return r >= 0
                ? r

@@ -20,6 +20,15 @@ typedef struct Mapping {
 int visit_mapped_code(const char *procfs, pid_t pid,
                       int (*visit)(const Mapping *mapping, void *userdata), void *userdata);
 
+bool is_on_overlay(int fd);
+
+/* A descriptor on overlayfs leads to the copy once its file has been copied up, but a mapping stays
+ * with the file that it was made of. NULL on failure. Never read the page: the file may shrink. */
+void *map_first_page(int handle);
+void unmap_first_page(void *page);
+/* Whether the file starts with this very page of memory; negative if the kernel does not tell. */
+int file_starts_with_page(int handle, const void *page);
+
 /* Whether a probe in one of two open files is a probe in the other too. Containers of one image
  * share its files, though each one's overlayfs shows them on a device of its own. */
 bool files_share_code(int a, int b);

@@ -16,6 +16,7 @@ typedef struct Search {
     const char *procfs, *name;
     char *key;
     TargetFiles *files;
+    const ProbedFiles *held;
     pid_t pid;
     struct stat last_root;
 } Search;
@@ -44,11 +45,27 @@ static TargetFile *find_same_code(TargetFiles *files, int fd) {
     return NULL;
 }
 
+/* A process goes on running the original after a copy-up, though its links lead to the copy. So
+ * one process is remembered for each file, for as long as it lives. */
+static void track_user(const Search *search, ProbedFile *file, int fd) {
+    struct stat st;
+
+    if (!file->is_on_overlay || fstat(fd, &st) < 0 || st.st_dev != file->device ||
+        st.st_ino != file->inode)
+        return;
+    if (!file->was_copied_up && !path_exists("%s/%d/root", search->procfs, file->user))
+        file->user = search->pid;
+    if (file->was_copied_up && file->user == search->pid && !search->files->original)
+        search->files->original = probed_file_ref(file);
+}
+
 static int add_file(Search *search, int handle, const char *path, bool is_mapped) {
     TargetFiles *files = search->files;
     AUTO_CLOSE int fd = handle;
     TargetFile *known = find_same_code(files, fd);
 
+    FOREACH(file, search->held->items, is_mapped ? search->held->n : 0)
+        track_user(search, *file, fd);
     if (!known && files->n == PROBED_FILES_MAX) {
         fall_short(files, failure_new(REASON_UNSUPPORTED, 0, "divide the targets among sections",
                                       "the targets have more than %d different files called %s, "
@@ -62,6 +79,8 @@ static int add_file(Search *search, int handle, const char *path, bool is_mapped
             return -ENOMEM;
         known = &files->items[files->n++];
         *known = (TargetFile){file};
+        if (is_mapped && !file->failure)
+            track_user(search, file, file->fd);
     }
     known->pid = search->pid;
     known->is_mapped |= is_mapped;
@@ -175,17 +194,30 @@ static int add_targets(Search *search, Config *config, const SectionConfig *sect
     return r;
 }
 
+/* Another container of the same image may still lead to the original. */
+static void check_original(TargetFiles *files) {
+    FOREACH(item, files->items, files->n)
+        if (file_starts_with_page(item->file->fd, files->original->first_page) > 0)
+            return;
+    fall_short(
+        files,
+        failure_new(
+            REASON_UNSUPPORTED, 0, "restart the processes that run it",
+            "overlayfs has copied %s up, and hits in processes that started before are missed",
+            files->original->path));
+}
+
 /* Those that are probed already come first, so that their counters go on. */
 int target_files_find(Config *config, const SectionConfig *section, const char *name,
                       TargetFiles *ret) {
     AUTO_FREE char *key = format_text("[%s] %s", section->name, name);
     CLEANUP(probed_files_done) ProbedFiles held = {0};
-    Search search = {config->procfs, name, key, ret};
+    Search search = {config->procfs, name, key, ret, &held};
 
     int r = key ? probed_files_of(key, &held) : -ENOMEM;
     FOREACH(file, held.items, held.n)
-        if (ret->n < PROBED_FILES_MAX && probed_file_is_intact(*file) &&
-            !find_same_code(ret, (*file)->fd))
+        if (!probed_file_was_copied_up(*file) && ret->n < PROBED_FILES_MAX &&
+            probed_file_is_intact(*file) && !find_same_code(ret, (*file)->fd))
             ret->items[ret->n++] = (TargetFile){probed_file_ref(*file)};
     if (r >= 0)
         r = add_targets(&search, config, section);
@@ -197,12 +229,15 @@ int target_files_find(Config *config, const SectionConfig *section, const char *
         else
             probed_file_unref(item->file);
     ret->n = kept;
+    if (ret->original)
+        check_original(ret);
     return r;
 }
 
 void target_files_done(TargetFiles *files) {
     FOREACH(item, files->items, files->n)
         probed_file_unref(item->file);
+    probed_file_unref(files->original);
     failure_unref(files->shortfall);
     *files = (TargetFiles){0};
 }
@@ -212,7 +247,7 @@ typedef struct Watched {
     const SectionConfig *section;
     uint64_t digest;
     usec_t rests_until;
-    ProbedFile *files[PROBED_FILES_MAX];
+    ProbedFile *files[PROBED_FILES_MAX], *original;
     char name[];
 } Watched;
 
@@ -222,7 +257,7 @@ static uint64_t digest_of(const TargetFiles *files) {
 
     FOREACH(item, files->items, files->n)
         digest += item->file->version;
-    return digest;
+    return digest + (files->original != NULL);
 }
 
 static bool has_changed(void *data, const Config *config) {
@@ -246,6 +281,7 @@ static void release(void *data) {
 
     FOREACH(file, watched->files, PROBED_FILES_MAX)
         probed_file_unref(*file);
+    probed_file_unref(watched->original);
     free(watched);
 }
 
@@ -257,6 +293,7 @@ int target_files_watch(const TargetFiles *files, Config *config, const SectionCo
         return -ENOMEM;
     *watched = (Watched){config, section, digest_of(files)};
     (void)stpcpy(watched->name, name);
+    watched->original = probed_file_ref(files->original);
     for (size_t i = 0; i < files->n; i++)
         watched->files[i] = probed_file_ref(files->items[i].file);
     *ret = (Watch){hash_text(watched->digest, name), watched, has_changed, release};

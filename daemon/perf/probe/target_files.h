@@ -17,6 +17,7 @@ typedef struct TargetFile {
 typedef struct TargetFiles {
     TargetFile items[PROBED_FILES_MAX];
     size_t n;
+    ProbedFile *original; /* one that a target still runs, though it has been copied up; or NULL */
     bool has_processes;
     Failure *shortfall; /* why some may be missing */
 } TargetFiles;
