@@ -482,3 +482,22 @@ def test_a_whole_path_follows_a_copy_up(compiled, cgroups, container, start, spa
     new = Worker(spawn, "/bin/shop", ["chroot", root])
     wait_for(lambda: pmud.rise(CALLS, lambda: new.do("calls", 100)) == 100)
     assert any("copied" in note for note in pmud.section("soft")["notes"])
+
+
+def test_a_name_that_doubles_with_each_level_is_given_up(count, tmp_path):
+    levels = "".join(f"using T{i + 1} = Pair<T{i}, T{i}>;" for i in range(22))
+    path = build(tmp_path / "shop", """
+        #include <map>
+        #include <string>
+        #include <vector>
+        template <class A, class B> struct Pair {};
+        using T0 = int;""" + levels + """
+        using Shelf = std::map<std::string, std::vector<std::map<std::string, std::wstring>>>;
+        void deep(T22 *) {}
+        void nested(T9 *) {}
+        void stock(std::map<Shelf, Shelf> *, Shelf::iterator *, Shelf::value_type *, Shelf *) {}
+        """ + rounds_of("deep(0); nested(0); stock(0, 0, 0, 0)"), "-O0", language="c++")
+    symbol = re.search(r"_Z4deep\w+", run("nm", path))[0]
+    counts = count(path, ["deep", symbol, "nested", "stock"], 10)
+    assert "has no function deep" in str(counts.pop("deep"))
+    assert counts == {symbol: 10, "nested": 10, "stock": 10}

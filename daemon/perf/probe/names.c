@@ -10,6 +10,10 @@ char *__cxa_demangle(const char *symbol, char *buffer, size_t *length, int *stat
 DECLARE_LIBRARY(libstdcxx, CXX_FUNCTIONS);
 DEFINE_LIBRARY(libstdcxx, "libstdc++.so.6", CXX_FUNCTIONS);
 
+/* A C++ name is given up once it is longer than the first, and no step aims beyond the second. */
+#define DEMANGLED_MAX ((size_t)64 << 10)
+#define DEMANGLED_STEP_MAX (4 * DEMANGLED_MAX)
+
 #define ANONYMOUS "(anonymous namespace)::"
 
 /* False unless all of the text is made of the suffixes of GCC and LLVM. */
@@ -118,14 +122,68 @@ static const char *skip_return_type(const char *text, const char *end) {
     return name;
 }
 
-static int demangle_cxx(const char *stem, SourceNames *ret) {
-    int status = 0, r = libstdcxx_load();
-    if (r < 0)
-        return r;
+static bool is_base36(char c) {
+    return (c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z');
+}
 
-    AUTO_FREE char *text = libstdcxx.__cxa_demangle(stem, NULL, NULL, &status);
+/* If a reference to an earlier part, such as S1A_, may end at symbol[end]: how many digits it has.
+ */
+static size_t reference_digits(const char *symbol, size_t end) {
+    for (size_t n = 1; symbol[end] == '_' && n < end && is_base36(symbol[end - n]); n++) {
+        /* No symbol has so many parts that it needs a third digit. */
+        if (n > 2 && symbol[end - n] != '0')
+            break;
+        if (symbol[end - n - 1] == 'S')
+            return n;
+    }
+    return 0;
+}
+
+/* Points all but the first references at an early part, which is short. That changes neither the
+ * grammar nor an identifier's length. Returns whether there were any left to change. */
+static bool blunt_references(char *symbol, size_t n_kept) {
+    size_t seen = 0;
+
+    for (size_t i = 0; symbol[i]; i++) {
+        size_t digits = reference_digits(symbol, i);
+
+        if (digits > 0 && ++seen > n_kept)
+            memset(symbol + i - digits, '0', digits);
+    }
+    return seen > n_kept;
+}
+
+/* Each reference can double the text, and the demangler cannot be stopped. So it gets only as many
+ * more of them at a time as the length so far allows. The text is NULL if it would be too long. */
+static int demangle_in_steps(const char *stem, char **ret) {
+    char symbol[MANGLED_MAX + 1];
+    size_t n_kept = 0;
+    int status = 0;
+
+    for (size_t length = 4 * strlen(stem); length <= DEMANGLED_MAX;) {
+        for (size_t bound = 2 * MAX(length, 1); bound <= DEMANGLED_STEP_MAX; bound *= 2)
+            n_kept++;
+        (void)snprintf(symbol, sizeof(symbol), "%s", stem);
+        bool is_trial = blunt_references(symbol, n_kept);
+
+        AUTO_FREE char *text = libstdcxx.__cxa_demangle(symbol, NULL, NULL, &status);
+        if (!text || !is_trial) {
+            *ret = TAKE_PTR(text);
+            break;
+        }
+        length = strlen(text);
+    }
+    return status == -1 ? -ENOMEM : 0;
+}
+
+static int demangle_cxx(const char *stem, SourceNames *ret) {
+    AUTO_FREE char *text = NULL;
+
+    int r = libstdcxx_load();
+    if (r >= 0)
+        r = demangle_in_steps(stem, &text);
     if (!text)
-        return status == -1 ? -ENOMEM : 0;
+        return r;
     /* The stem has lost the suffixes of clones. Any other marks a body that the compiler has made,
      * as for a coroutine or for OpenMP, and entering that is no call of the function. */
     if (strstr(text, " [clone "))
