@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -501,3 +502,20 @@ def test_a_name_that_doubles_with_each_level_is_given_up(count, tmp_path):
     counts = count(path, ["deep", symbol, "nested", "stock"], 10)
     assert "has no function deep" in str(counts.pop("deep"))
     assert counts == {symbol: 10, "nested": 10, "stock": 10}
+
+
+def test_a_lease_is_reported_and_outlasted(compiled, start, spawn, tmp_path):
+    program, path = compiled("probed.c", "-O1"), tmp_path / "shop"
+    shutil.copy(program, path)
+    pmud = start(f"[soft]\nevents = cs\nevent.calls = uprobe:{path}:take_order")
+    holder = spawn(sys.executable, "-c", """if True:
+        import fcntl, os, signal, sys
+        signal.signal(signal.SIGIO, signal.SIG_IGN)
+        fcntl.fcntl(os.open(sys.argv[1], os.O_RDONLY), fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        os.rename(*sys.argv[1:])
+        signal.pause()""", shutil.copy(program, tmp_path / "new"), path)
+    wait_for(lambda: "lease" in (pmud.events("soft")["calls"].get("cause") or "").split())
+    holder.kill()
+    wait_for(lambda: pmud.events("soft")["calls"]["state"] == "counting")
+    worker = Worker(spawn, path)
+    wait_for(lambda: pmud.rise(CALLS, lambda: worker.do("calls", 100)) == 100)

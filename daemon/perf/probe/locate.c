@@ -21,7 +21,11 @@ static Failure *find_sites(ProbedFile *file, ProbeKind kind, SiteQuery query, Pr
     if (file->failure)
         return failure_ref(file->failure);
 
-    AUTO_CLOSE int fd = open_path(O_RDONLY, "%s", file->handle);
+    AUTO_CLOSE int fd = probed_file_reopen(file);
+    if (fd == -EWOULDBLOCK)
+        return failure_new(REASON_BUSY, fd, "see /proc/locks; pmud goes on trying",
+                           "another process has a lease on %s", file->path);
+
     CLEANUP(elf_file_done) ElfFile elf = {0};
     char path[PATH_MAX];
     Failure *failure = fd < 0 ? failure_from_errno(fd, "%s", file->path)
@@ -137,6 +141,26 @@ static Failure *add_name(const Search *search, ProbedFile *file, Architecture ar
     return NULL;
 }
 
+static void release_file(void *file) {
+    probed_file_unref(file);
+}
+
+static bool is_free_of_lease(void *file, const Config *config) {
+    AUTO_CLOSE int fd = probed_file_reopen(file);
+
+    return fd != -EWOULDBLOCK;
+}
+
+static int watch_lease(ProbePlaces *places, ProbedFile *file) {
+    Watch *watch = APPEND(places->watches, places->n_watches);
+
+    if (!watch)
+        return -ENOMEM;
+    *watch = (Watch){hash_text(file->version, "lease"), probed_file_ref(file), is_free_of_lease,
+                     release_file};
+    return 0;
+}
+
 /* What an optional file lacks, as an old version may, is no failure. */
 static Failure *add_names(const Search *search, ProbedFile *file, const char *root,
                           bool is_optional) {
@@ -145,6 +169,8 @@ static Failure *add_names(const Search *search, ProbedFile *file, const char *ro
 
     query.root = root;
     AUTO_FAILURE Failure *failure = find_sites(file, search->spec->kind, query, &sites);
+    if (failure && failure->error == EWOULDBLOCK && watch_lease(search->places, file) < 0)
+        return no_memory();
     if (failure && is_optional && failure->reason == REASON_INVALID)
         return NULL;
     if (!failure && sites.n == 0 && !is_optional)
@@ -173,10 +199,6 @@ static bool is_replaced(void *file, const Config *config) {
 
 static bool is_unused(void *file, const Config *config) {
     return !probed_file_is_in_use(file, config->procfs);
-}
-
-static void release_file(void *file) {
-    probed_file_unref(file);
 }
 
 static Failure *watch_version(const Search *search, ProbedFile *file, bool is_old) {

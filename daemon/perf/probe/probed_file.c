@@ -54,6 +54,10 @@ bool probed_file_is_intact(const ProbedFile *file) {
     return fstat(file->fd, &st) >= 0 && stamp_of(&st) == file->stamp;
 }
 
+int probed_file_reopen(const ProbedFile *file) {
+    return open_path(O_RDONLY | O_NONBLOCK, "%s", file->handle);
+}
+
 void probed_file_real_path(const ProbedFile *file, char ret[static PATH_MAX]) {
     ssize_t n = readlink(file->handle, ret, PATH_MAX - 1);
 
@@ -164,7 +168,7 @@ ProbedFile *probed_file_open(const char *path) {
 /* A lease tells most surely, but misses mappings on overlayfs, and not everyone may ask for one.
  * maps is searched by inode alone, since on btrfs its device number is not that of stat(). */
 static bool is_mapped(const ProbedFile *file, const char *procfs) {
-    AUTO_CLOSE int fd = open_path(O_RDONLY, "%s", file->handle);
+    AUTO_CLOSE int fd = probed_file_reopen(file);
     int used = fd < 0 ? fd : file_has_other_user(fd);
     CLEANUP(task_ids_done) TaskIds pids = {0};
     struct statfs fs;

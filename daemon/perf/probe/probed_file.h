@@ -76,6 +76,8 @@ bool probed_file_is_current(ProbedFile *file);
 bool probed_file_is_intact(const ProbedFile *file);
 /* Whether overlayfs has put a copy in its place. No further probe can be set in it then. */
 bool probed_file_was_copied_up(ProbedFile *file);
+/* Opens it for reading. Gives -EWOULDBLOCK rather than wait for another process's lease. */
+int probed_file_reopen(const ProbedFile *file);
 /* Its path in its own root, without links. */
 void probed_file_real_path(const ProbedFile *file, char ret[static PATH_MAX]);
 
