@@ -519,3 +519,23 @@ def test_a_lease_is_reported_and_outlasted(compiled, start, spawn, tmp_path):
     wait_for(lambda: pmud.events("soft")["calls"]["state"] == "counting")
     worker = Worker(spawn, path)
     wait_for(lambda: pmud.rise(CALLS, lambda: worker.do("calls", 100)) == 100)
+
+
+@pytest.mark.parametrize("by_name", [False, True])
+def test_a_process_counts_after_its_main_thread_has_ended(cgroups, start, spawn, tmp_path, by_name):
+    path = build(tmp_path / "shop", """
+        #include <pthread.h>
+        __attribute__((noipa)) void work(void) {}
+        #define main serve""" + rounds_of("work()") + """
+        #undef main
+        static void *run(void *unused) { serve(); return unused; }
+        int main(void) { pthread_t t; pthread_create(&t, 0, run, 0); pthread_exit(0); }""",
+                 "-pthread")
+    name = cgroups.make("a")
+    worker = Worker(spawn, path, ["sh", "-c", 'echo $$ > "$0" && exec "$1"',
+                                  cgroups.path / "a/cgroup.procs"])
+    wait_for(lambda: "zombie" in Path(f"/proc/{worker.pid}/status").read_text())
+    Path(shutil.copy(path, tmp_path / "new")).rename(path)
+    pmud = start(f"[soft]\ncgroups = {name}\nevents = cs\n"
+                 f"event.calls = uprobe:{'shop' if by_name else path}:work")
+    assert pmud.rise(CALLS, lambda: worker.do("calls", 100)) == 100

@@ -186,7 +186,7 @@ static bool is_mapped(const ProbedFile *file, const char *procfs) {
         /* pmud itself may have the first page mapped. */
         if (*pid == getpid())
             continue;
-        int r = read_text(&maps, "%s/%d/maps", procfs, *pid);
+        int r = read_text(&maps, "%s/%d/maps", procfs, find_live_thread(procfs, *pid));
         if (r >= 0 ? strstr(maps, column) != NULL : r != -ENOENT && r != -ESRCH && used < 0)
             return true;
     }
@@ -262,7 +262,8 @@ static int find_deleted(ProbedFile *current, const char *procfs) {
     probed_file_real_path(current, search.path);
     int r = task_ids_read(&pids, procfs, "");
     for (size_t i = 0; r != -ENOMEM && i < pids.n; i++)
-        r = visit_mapped_code(procfs, pids.items[i], note_deleted, &search);
+        r = visit_mapped_code(procfs, find_live_thread(procfs, pids.items[i]), note_deleted,
+                              &search);
     current->knows_deleted = r != -ENOMEM;
     return r == -ENOMEM ? r : 0;
 }

@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <sys/vfs.h>
 
+#include "targets/tasks.h"
+
 #define LINKS_MAX 16
 #define DELETED " (deleted)"
 #define PAGE_FRAME_MASK ((UINT64_C(1) << 55) - 1)
@@ -57,6 +59,25 @@ int open_in_root(const char *root, const char *path) {
             return TAKE_FD(fd);
     }
     return -ELOOP;
+}
+
+static bool has_ended(const char *procfs, pid_t thread) {
+    char link[PATH_MAX], first;
+
+    (void)snprintf(link, sizeof(link), "%s/%d/root", procfs, thread);
+    return readlink(link, &first, 1) < 0 && errno == ENOENT;
+}
+
+pid_t find_live_thread(const char *procfs, pid_t pid) {
+    CLEANUP(task_ids_done) TaskIds threads = {0};
+    char subdirectory[32];
+
+    (void)snprintf(subdirectory, sizeof(subdirectory), "%d/task", pid);
+    if (has_ended(procfs, pid) && task_ids_read(&threads, procfs, subdirectory) >= 0)
+        FOREACH(thread, threads.items, threads.n)
+            if (!has_ended(procfs, *thread))
+                return *thread;
+    return pid;
 }
 
 DEFINE_CLEANUP(FILE, fclose)

@@ -9,6 +9,10 @@
  * such as /proc/PID/root. Returns the descriptor, or a negative errno. */
 int open_in_root(const char *root, const char *path);
 
+/* Once a process's main thread has ended, procfs shows its files only under the number of another
+ * thread. Returns the number to use. */
+pid_t find_live_thread(const char *procfs, pid_t pid);
+
 typedef struct Mapping {
     const char *path; /* in the process's own root */
     bool is_deleted;

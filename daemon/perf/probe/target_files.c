@@ -120,10 +120,10 @@ static int add_installed(Search *search) {
 }
 
 static int add_process(Search *search, pid_t pid) {
-    search->pid = pid;
+    search->pid = find_live_thread(search->procfs, pid);
     search->files->has_processes = true;
 
-    int r = visit_mapped_code(search->procfs, pid, add_mapping, search);
+    int r = visit_mapped_code(search->procfs, search->pid, add_mapping, search);
     if (r >= 0)
         r = add_installed(search);
     if (r == -EACCES || r == -EPERM)
