@@ -539,3 +539,16 @@ def test_a_process_counts_after_its_main_thread_has_ended(cgroups, start, spawn,
     pmud = start(f"[soft]\ncgroups = {name}\nevents = cs\n"
                  f"event.calls = uprobe:{'shop' if by_name else path}:work")
     assert pmud.rise(CALLS, lambda: worker.do("calls", 100)) == 100
+
+
+def test_functions_that_were_folded_get_a_note(count, tmp_path):
+    path = build(tmp_path / "shop", """
+        volatile int sink;
+        __attribute__((noinline)) static int on_get(int x) { sink = x; return x * 3; }
+        __attribute__((noinline)) static int on_put(int x) { sink = x; return x * 3; }
+        __attribute__((noipa)) void work(void) {}
+        void __shop_work(void) __attribute__((alias("work")));
+        """ + rounds_of("sink = on_get(n); sink = on_put(n); work()"))
+    assert count(path, ["on_get", "work"], 10) == {"on_get": 20, "work": 10}
+    assert [note for note in count.pmud.section("soft")["notes"] if "its address" in note] == [
+        f"on_get in {path} shares its address with on_put; their calls are counted too"]

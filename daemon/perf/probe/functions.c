@@ -3,6 +3,10 @@
 #include "perf/probe/names.h"
 #include "perf/probe/symbols.h"
 
+/* Of the functions at one address, so many are looked at and so many are named. */
+#define FOLDED_SEEN_MAX 64
+#define FOLDED_NAMED_MAX 3
+
 typedef struct Match {
     char *name;
     Function function;
@@ -21,6 +25,8 @@ typedef struct Search {
     bool lacks_demangler;
     Match *matches;
     size_t n_matches;
+    Function *neighbours; /* those that have the address of a match, in that order */
+    size_t n_neighbours;
 } Search;
 
 static void search_done(Search *search) {
@@ -29,6 +35,7 @@ static void search_done(Search *search) {
         free(match->twin);
     }
     free(search->matches);
+    free(search->neighbours);
 }
 
 static int add_match(Search *search, const Match *found, const char *name, const char *twin) {
@@ -134,6 +141,87 @@ static const char *find_obstacle(const Match *matches, size_t n) {
     return last ? NULL : "the compiler has inlined its start everywhere, and left only a piece";
 }
 
+static int compare_addresses(const void *a, const void *b) {
+    const Match *x = a, *y = b;
+
+    return (x->function.address > y->function.address) -
+           (x->function.address < y->function.address);
+}
+
+static int compare_neighbours(const void *a, const void *b) {
+    const Function *x = a, *y = b;
+
+    return x->address != y->address ? (x->address > y->address) - (x->address < y->address)
+                                    : strcmp(x->symbol, y->symbol);
+}
+
+static int add_neighbour(const Function *function, void *userdata) {
+    Search *search = userdata;
+
+    if (function->is_go || !bsearch(&(Match){.function = *function}, search->matches,
+                                    search->n_matches, sizeof(Match), compare_addresses))
+        return 0;
+    Function *neighbour = APPEND(search->neighbours, search->n_neighbours);
+    if (neighbour)
+        *neighbour = *function;
+    return neighbour ? 0 : -ENOMEM;
+}
+
+static int find_neighbours(Search *search) {
+    SORT(search->matches, search->n_matches, compare_addresses);
+
+    int r = symbols_visit(search->symbols, add_neighbour, search);
+    SORT(search->neighbours, search->n_neighbours, compare_neighbours);
+    return r;
+}
+
+static size_t first_neighbour(const Search *search, uint64_t address) {
+    size_t low = 0;
+
+    for (size_t high = search->n_neighbours; low < high;) {
+        size_t middle = low + (high - low) / 2;
+
+        if (search->neighbours[middle].address < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool is_among(const Function *function, const Match *matches, size_t n) {
+    FOREACH(match, matches, n)
+        if (match->function.address == function->address &&
+            symbols_are_aliases(match->function.symbol, function->symbol))
+            return true;
+    return false;
+}
+
+/* Names the functions at the address that the matches of one name do not stand for. */
+static int name_folded(const Search *search, const Match *matches, size_t n, uint64_t address,
+                       char **ret) {
+    size_t first = first_neighbour(search, address), n_named = 0;
+    AUTO_BUFFER Buffer text = {0};
+    const char *last = "";
+
+    for (size_t i = first; i < MIN(search->n_neighbours, first + FOLDED_SEEN_MAX) &&
+                           search->neighbours[i].address == address;
+         i++) {
+        const Function *other = &search->neighbours[i];
+
+        if (streq(other->symbol, last) || is_among(other, matches, n))
+            continue;
+        if (n_named++ == FOLDED_NAMED_MAX) {
+            buffer_puts(&text, " and others");
+            break;
+        }
+        buffer_printf(&text, "%s%.100s", n_named > 1 ? ", " : "", other->symbol);
+        last = other->symbol;
+    }
+    *ret = n_named > 0 ? buffer_take(&text) : NULL;
+    return n_named > 0 && !*ret ? -ENOMEM : 0;
+}
+
 static int add_name(const Search *search, const Match *matches, size_t n, ProbeSites *sites) {
     const char *obstacle = find_obstacle(matches, n);
     bool is_split = false, has_entry = false;
@@ -151,7 +239,7 @@ static int add_name(const Search *search, const Match *matches, size_t n, ProbeS
 
         ProbeSite *site =
             probe_sites_add(sites, search->symbols->file, match->name, function->probed);
-        if (!site)
+        if (!site || name_folded(search, matches, n, function->address, &site->folded) < 0)
             return -ENOMEM;
         if (obstacle || function->obstacle)
             site->obstacle = function->obstacle ? function->obstacle : obstacle;
@@ -191,6 +279,8 @@ int find_function_sites(const ElfFile *file, const SiteQuery *query, ProbeSites 
         search.by_source = true;
         r = symbols_visit(&symbols, match_function, &search);
     }
+    if (r >= 0 && search.n_matches > 0 && !query->is_listing)
+        r = find_neighbours(&search);
     if (r < 0)
         return r;
 

@@ -112,6 +112,13 @@ static void describe_place(const Search *search, Architecture architecture, cons
         place->return_obstacle = "this kernel has no return probes";
 }
 
+/* A file's names are somebody else's text. */
+static bool is_printable(const char *text) {
+    while (*text && utf8_is_printable(text))
+        text += utf8_length(text);
+    return !*text;
+}
+
 /* The sites of one name. If one cannot be probed, the sum of the others would be a wrong number. */
 static Failure *add_name(const Search *search, ProbedFile *file, Architecture architecture,
                          const ProbeSite *sites, size_t n) {
@@ -137,6 +144,12 @@ static Failure *add_name(const Search *search, ProbedFile *file, Architecture ar
         if (place->failure)
             break;
         describe_place(search, architecture, site, place);
+        if (site->folded &&
+            discovery_note(search->discovery,
+                           "%s in %s shares its address with %s; their calls are counted too",
+                           site->name, file->path,
+                           is_printable(site->folded) ? site->folded : "other functions") < 0)
+            return no_memory();
     }
     return NULL;
 }
@@ -325,13 +338,6 @@ void probe_places_done(ProbePlaces *places) {
             watch->release(watch->data);
     free(places->watches);
     *places = (ProbePlaces){0};
-}
-
-/* A file's names are somebody else's text. */
-static bool is_printable(const char *text) {
-    while (*text && utf8_is_printable(text))
-        text += utf8_length(text);
-    return !*text;
 }
 
 Failure *probe_list(const ProbeSpec *spec, Strings *events) {

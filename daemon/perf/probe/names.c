@@ -59,6 +59,31 @@ bool symbol_is_mangled(const char *symbol) {
     return startswith(symbol, "_Z") || startswith(symbol, "_RN") || startswith(symbol, "_RI");
 }
 
+/* Libraries make further names by a prefix that starts with an underscore, or by a 64. */
+static bool is_derived_name(const char *name, const char *base) {
+    const char *rest = startswith(name, base);
+
+    if (rest && streq(rest, "64"))
+        return true;
+    return name[0] == '_' && !symbol_is_mangled(name) && strstr(name, base + strspn(base, "_"));
+}
+
+bool symbols_are_aliases(const char *a, const char *b) {
+    SymbolRole role;
+    size_t length = symbol_stem(a, &role), same = 0;
+
+    if (is_derived_name(a, b) || is_derived_name(b, a))
+        return true;
+    if (length != symbol_stem(b, &role))
+        return false;
+    while (same < length && a[same] == b[same])
+        same++;
+    /* The variants of a constructor or a destructor differ in one digit. */
+    return same == length || (symbol_is_mangled(a) && same > 0 && strchr("CD", a[same - 1]) &&
+                              isdigit((unsigned char)a[same]) &&
+                              memcmp(a + same + 1, b + same + 1, length - same - 1) == 0);
+}
+
 /* Copies the text without what is between the brackets, up to a C++ operator's name. */
 static char *without_brackets(const char *text, const char brackets[static 2]) {
     Buffer out = {0};

@@ -22,6 +22,10 @@ size_t symbol_stem(const char *symbol, SymbolRole *ret_role);
 /* Whether it is spelled as C++ or Rust would. */
 bool symbol_is_mangled(const char *symbol);
 
+/* Whether two symbols of one address are spelled as names of one function, as malloc and
+ * __libc_malloc are, rather than as functions that a compiler has folded. */
+bool symbols_are_aliases(const char *a, const char *b);
+
 /* From the least to the most particular; any may be NULL. Start from {0}. */
 typedef struct SourceNames {
     char *plain;     /* Box::put, shop::Till::ring, main.Map */

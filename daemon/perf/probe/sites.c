@@ -24,6 +24,7 @@ static int compare_sites(const void *a, const void *b) {
 static void site_done(ProbeSite *site) {
     free(site->name);
     free(site->arguments);
+    free(site->folded);
 }
 
 void probe_sites_sort(ProbeSites *sites) {

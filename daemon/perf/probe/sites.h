@@ -18,6 +18,7 @@ typedef struct ProbeSite {
     Convention convention;
     const char *return_obstacle; /* why a return probe could harm the program, or NULL */
     bool is_split;               /* callers may have inlined its start, and enter it further on */
+    char *folded;                /* some other functions that have its address, or NULL */
 } ProbeSite;
 
 /* Sorted by name, with one site for each name and offset. Start from {0}. */
