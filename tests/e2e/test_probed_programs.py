@@ -552,3 +552,26 @@ def test_functions_that_were_folded_get_a_note(count, tmp_path):
     assert count(path, ["on_get", "work"], 10) == {"on_get": 20, "work": 10}
     assert [note for note in count.pmud.section("soft")["notes"] if "its address" in note] == [
         f"on_get in {path} shares its address with on_put; their calls are counted too"]
+
+
+def test_destructors_and_operators_have_metrics_of_their_own(start, spawn, tmp_path):
+    path = build(tmp_path / "shop", """
+        struct Till {
+            Till() {}
+            ~Till() {}
+            void operator<(int) {}
+            void operator>(int) {}
+            void operator<=(int) {}
+            void operator()() {}
+            void operator[](int) {}
+            void operators() {}
+        };""" + rounds_of("Till t; t < 1; t > 1; t > 2; t <= 1; t(); t[0]; t.operators()"),
+                 "-O0", language="c++")
+    pmud = start(f"[soft]\nevents = uprobe:{path}:Till::*")
+    Worker(spawn, path).do("calls", 10)
+    metrics = pmud.metrics()
+    assert {sample.name.partition("_shop_till_")[2]: metrics.total(sample.name)
+            for sample in metrics.samples if sample.name.startswith("pmud_soft_uprobe")} == {
+        "till_total": 10, "destructor_till_total": 10, "operator_lt_total": 10,
+        "operator_gt_total": 20, "operator_lt_eq_total": 10, "operator_call_total": 10,
+        "operator_index_total": 10, "operators_total": 10}

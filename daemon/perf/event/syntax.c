@@ -294,7 +294,58 @@ char *event_spec_terms(const EventSpec *spec) {
     return buffer_take(&text);
 }
 
+#define OPERATOR_SIGNS "<>=!+-*/%&|^~,"
+
+/* How many of the signs at the start of the text name a C++ operator. A letter after them means
+ * a template's argument, or else that this is no operator, as in a path of Go's. */
+static size_t operator_length(const char *text) {
+    size_t length = strspn(text, OPERATOR_SIGNS);
+
+    if (startswith(text, "()") || startswith(text, "[]"))
+        return 2;
+    if (length > 0 && (isalnum((unsigned char)text[length]) || text[length] == '_'))
+        return text[length - 1] == '<' ? length - 1 : 0;
+    return length;
+}
+
+static const char *word_for_sign(char sign) {
+    static const char *const words[] = {"lt",    "gt",    "eq",      "not", "plus",  "minus",
+                                        "star",  "slash", "percent", "and", "or",    "xor",
+                                        "tilde", "comma", "call",    "",    "index", ""};
+    static const char signs[] = OPERATOR_SIGNS "()[]";
+
+    return words[strchr(signs, sign) - signs];
+}
+
+/* A metric's name has no signs, and only those tell a destructor or an operator from its kin. */
+static char *spell_function(const EventSpec *spec) {
+    size_t start = MIN(strlen("uprobe:") + strlen(spec->probe.path), strlen(spec->base));
+    Buffer name = {0};
+
+    buffer_printf(&name, "%.*s", (int)start, spec->base);
+    for (const char *p = spec->base + start; *p;) {
+        const char *signs = strchr(":\"", p[-1]) ? startswith(p, "operator") : NULL;
+
+        if (startswith(p, "::~")) {
+            buffer_puts(&name, " destructor ");
+            p += strlen("::~");
+        } else if (signs && (startswith(signs, " new[]") || startswith(signs, " delete[]"))) {
+            buffer_puts(&name, "operator array");
+            p = signs;
+        } else if (signs) {
+            buffer_puts(&name, "operator");
+            p = signs + operator_length(signs);
+            for (; signs < p; signs++)
+                buffer_printf(&name, " %s ", word_for_sign(*signs));
+        } else
+            buffer_putc(&name, *p++);
+    }
+    return buffer_take(&name);
+}
+
 char *event_spec_name(const EventSpec *spec) {
+    if (spec->form == FORM_PROBE && spec->probe.kind == PROBE_FUNCTION)
+        return spell_function(spec);
     return spec->form == FORM_PMU ? event_spec_terms(spec) : strdup(spec->base);
 }
 
