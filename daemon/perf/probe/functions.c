@@ -65,12 +65,16 @@ static int match_source_names(Search *search, const Match *found, const char *st
     if (r < 0)
         return r == -ELIBACC ? 0 : r;
 
+    Match match = *found;
+    if (names.is_version)
+        match.role = SYMBOL_VERSION;
+
     /* A glob takes the longer names only if it has their brackets. */
     const char *spellings[] = {names.plain, strchr(query->name, '<') ? names.instance : NULL,
                                strchr(query->name, '(') ? names.signature : NULL};
     FOREACH(name, spellings, ELEMENTSOF(spellings))
         if (site_query_matches(query, *name))
-            return add_match(search, found, *name, names.signature) < 0 ? -ENOMEM : 1;
+            return add_match(search, &match, *name, names.signature) < 0 ? -ENOMEM : 1;
     return 0;
 }
 
@@ -123,8 +127,9 @@ static const char *find_obstacle(const Match *matches, size_t n) {
     const Match *last = NULL;
 
     FOREACH(match, matches, n) {
-        if (match->role == SYMBOL_RESOLVER)
-            return "it has versions for several kinds of CPU; name one by its symbol";
+        if (match->role == SYMBOL_VERSION)
+            return "it has versions for several kinds of CPU, or a body that pmud does not know; "
+                   "name one by its symbol";
         if (!is_entry(match))
             continue;
         if (last && last->twin && match->twin && streq(last->twin, match->twin) &&

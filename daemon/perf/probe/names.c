@@ -22,11 +22,11 @@ static bool parse_suffixes(const char *text, SymbolRole *ret) {
         const char *word;
         SymbolRole role;
     } suffixes[] = {
-        {"lto_priv", SYMBOL_WHOLE},    {"localalias", SYMBOL_WHOLE},  {"llvm", SYMBOL_WHOLE},
-        {"__uniq", SYMBOL_WHOLE},      {"constprop", SYMBOL_CLONE},   {"isra", SYMBOL_CLONE},
-        {"clone", SYMBOL_CLONE},       {"specialized", SYMBOL_CLONE}, {"argprom", SYMBOL_CLONE},
-        {"argelim", SYMBOL_CLONE},     {"cold", SYMBOL_COLD},         {"part", SYMBOL_PART},
-        {"resolver", SYMBOL_RESOLVER},
+        {"lto_priv", SYMBOL_WHOLE},   {"localalias", SYMBOL_WHOLE},  {"llvm", SYMBOL_WHOLE},
+        {"__uniq", SYMBOL_WHOLE},     {"constprop", SYMBOL_CLONE},   {"isra", SYMBOL_CLONE},
+        {"clone", SYMBOL_CLONE},      {"specialized", SYMBOL_CLONE}, {"argprom", SYMBOL_CLONE},
+        {"argelim", SYMBOL_CLONE},    {"cold", SYMBOL_COLD},         {"part", SYMBOL_PART},
+        {"resolver", SYMBOL_VERSION},
     };
 
     *ret = SYMBOL_WHOLE;
@@ -201,6 +201,17 @@ static int demangle_in_steps(const char *stem, char **ret) {
     return status == -1 ? -ENOMEM : 0;
 }
 
+/* Entering the body of a coroutine or of a parallel region is no call of the function. */
+static bool is_inner_body(const char *suffixes) {
+    static const char *const words[] = {".actor", ".destroy", ".resume", ".cleanup",
+                                        "._omp_", ".omp_",    "._loopfn"};
+
+    FOREACH(word, words, ELEMENTSOF(words))
+        if (strstr(suffixes, *word))
+            return true;
+    return false;
+}
+
 static int demangle_cxx(const char *stem, SourceNames *ret) {
     AUTO_FREE char *text = NULL;
 
@@ -209,10 +220,14 @@ static int demangle_cxx(const char *stem, SourceNames *ret) {
         r = demangle_in_steps(stem, &text);
     if (!text)
         return r;
-    /* The stem has lost the suffixes of clones. Any other marks a body that the compiler has made,
-     * as for a coroutine or for OpenMP, and entering that is no call of the function. */
-    if (strstr(text, " [clone "))
+
+    /* The stem has lost the suffixes of clones, so this one is something else. */
+    char *suffix = strstr(text, " [clone .");
+    if (suffix && is_inner_body(suffix))
         return 0;
+    ret->is_version = suffix != NULL;
+    if (suffix)
+        *suffix = '\0';
     drop_decorations(text);
 
     const char *parameters = find_parameters(text);

@@ -13,7 +13,7 @@ typedef enum SymbolRole {
     SYMBOL_CLONE, /* so too, but the compiler may have changed its arguments */
     SYMBOL_COLD,  /* a piece that only the function leads to */
     SYMBOL_PART,  /* the rest of a function, to which its start leads; that may have been inlined */
-    SYMBOL_RESOLVER, /* picks one of the function's versions for the CPU */
+    SYMBOL_VERSION, /* one of its versions for several CPUs, what picks one, or an unknown body */
 } SymbolRole;
 
 /* The length of the symbol without what a compiler adds, such as .constprop.0 or .cold. */
@@ -31,6 +31,7 @@ typedef struct SourceNames {
     char *plain;     /* Box::put, shop::Till::ring, main.Map */
     char *instance;  /* Box<int>::put, <shop::Till as shop::Bell>::ring */
     char *signature; /* Box<int>::put(int) const; only C++ has it */
+    bool is_version; /* the symbol has a suffix that may stand for a kind of CPU */
 } SourceNames;
 
 /* For a stem that is mangled. Gives -ELIBACC if C++'s library is not installed. */
