@@ -417,8 +417,9 @@ def test_bodies_that_the_compiler_makes_are_no_calls(count, tmp_path):
         #endif
         """ + rounds_of("serve(); total()"), "-O0", "-std=c++20", "-fopenmp", language="c++")
     counts = count(path, ["serve", "serve()", "total", "tuned"], 10)
-    assert "several kinds of CPU" in counts.pop("tuned") or os.uname().machine != "x86_64"
+    tuned = counts.pop("tuned")
     assert counts == {"serve": 10, "serve()": 10, "total": 10}
+    assert "several kinds of CPU" in str(tuned) or os.uname().machine != "x86_64"
 
 
 def test_a_return_probe_is_refused_though_symbols_hide_the_harm(start, spawn, tmp_path):
