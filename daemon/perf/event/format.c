@@ -143,8 +143,9 @@ static int take_names(const RecordFormat *format, char *argument) {
          *symbols = strstr(argument, "__print_symbolic");
     char *call = symbols ? symbols : flags, *rest = call ? strchr(call, '(') : NULL;
 
-    if (!rest++)
+    if (!rest)
         return 0;
+    rest++;
     RecordField *field = field_in(format, next_argument(&rest));
     if (!field || field->n_names > 0)
         return 0;
