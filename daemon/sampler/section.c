@@ -177,6 +177,7 @@ void section_report_hang(Section *section) {
 
     event_report_set(&section->setup_report, EVENT_FAILED, failure);
     source_wants_update(section->sources[0]);
+    section_update(section); /* whoever waits for "ready" is to find it reported */
 }
 
 static void run_discovery(Job *job) {

@@ -125,8 +125,9 @@ def test_a_section_that_hangs_is_reported_and_holds_up_no_other(start, sysfs):
     fifo = sysfs.root / "devices/box/events/x.scale"
     os.mkfifo(fifo)
     pmud = start(f"sysfs = {sysfs.root}\n[perf]\nevents = box/x/\n[soft]")
-    wait_for(lambda: pmud.metrics().select("pmud_event_failed", section="perf", reason="io"))
+    assert "has not returned" in pmud.log.split("Ready.")[0]
     metrics = pmud.metrics()
+    assert metrics.select("pmud_event_failed", section="perf", reason="io")
     assert metrics.total("pmud_collector_up", section="perf") == 0
     assert metrics.total("pmud_sample_age_seconds", section="perf") > 19
     assert metrics.select("pmud_soft_page_faults_total")

@@ -109,7 +109,7 @@ class Guest(Client):
     def wait_for_slow_calls(self):
         """Under emulation the kernel can take longer over its first BPF program than pmud waits for
         a section. pmud then reports a hang, until the call returns."""
-        if HANG in self.attempt("cat /run/log")[1]:
+        if HANG in self.attempt("cat /run/log; journalctl --sync; journalctl -u pmud -o cat")[1]:
             wait_for(lambda: HANG not in self.fetch("/api/collectors"), 180, pause=1)
 
     def check_confined_web_process(self):

@@ -98,7 +98,9 @@ def test_targets_and_probes_work_in_the_sandbox(guest):
         [soft:wrong]
         events = kprobe:no_such_function
         """)
-    guest.run("systemctl start pmud; load getitimer 4321")
+    guest.run("systemctl start pmud")
+    guest.wait_for_slow_calls()
+    guest.run("load getitimer 4321")
     metrics = guest.metrics()
     assert {guest.section(name)["attribution"] for name in ("soft:services", "soft:web")} == {"bpf"}
     name = "pmud_soft_services_kernel_total"
@@ -160,6 +162,7 @@ def test_the_drop_in_counts_without_root_at_paranoid_2(guest):
     assert counts_exactly(guest)
     guest.write(CONFIG, CALLS + "cgroups = /system.slice/*.service\nattribution = bpf")
     guest.run("systemctl reload pmud")
+    guest.wait_for_slow_calls()
     assert counts_exactly(guest)
     web = guest.run("cat /proc/$(pgrep -x pmud-web)/status")
     assert set(re.findall(r"Cap(?:Eff|Prm|Amb):\s+(\w+)", web)) == {"0" * 16}
@@ -194,6 +197,7 @@ def test_the_manual_s_slurm_commands_hold_a_pause(guest):
                                 (SOURCE / "docs/operating.md").read_text(), re.MULTILINE)
     guest.write(CONFIG + ".d/services.conf", (SOURCE / "conf/examples/services.conf").read_text())
     guest.run(f"systemctl start pmud; SLURM_JOB_ID=1; {prolog}")
+    guest.wait_for_slow_calls()
     metrics = guest.metrics()
     guest.run(f"rm {CONFIG}.d/*")
     assert metrics.total("pmud_paused") == 1
