@@ -20,10 +20,17 @@ def keys_of(labelled):
 def test_it_has_every_family_of_the_text_format(cgroups, start, spawn, sysfs):
     pmud = start_with_every_family(start, spawn, sysfs, cgroups)
 
+    def as_one(family):
+        """Text has several lines for each series of a histogram, of which one is its count."""
+        if family.type != "histogram":
+            return family.samples[0].name, frozenset(keys_of(family.samples))
+        return family.name, frozenset(keys_of(
+            [sample for sample in family.samples if sample.name.endswith("_count")]))
+
     def agree():
-        return ({(f.samples[0].name, f.type, f.documentation, frozenset(keys_of(f.samples)))
+        return ({(*as_one(f), f.type, f.documentation)
                  for f in text_string_to_metric_families(pmud.fetch("/metrics"))}
-                == {(f.name, f.type, f.help, frozenset(keys_of(f.series)))
+                == {(f.name, frozenset(keys_of(f.series)), f.type, f.help)
                     for f in pmud.families().values()})
 
     wait_for(lambda: "pmud_amdgpu_df_responses_total" in pmud.families())
