@@ -1,4 +1,9 @@
 """A machine that changes, on Debian's x86-64 kernel."""
+import contextlib
+import json
+import socket
+import threading
+
 import pytest
 
 from harness import wait_for
@@ -24,12 +29,24 @@ CALLS = "pmud_soft_syscalls_sys_enter_getitimer_total"
 TICKS = "pmud_perf_box_ticks_total"
 
 
+def wake_when_suspended(path):
+    """The guest's own alarm can ring before a slow guest is asleep, which then sleeps for good."""
+    with socket.socket(socket.AF_UNIX) as monitor, contextlib.suppress(ConnectionResetError):
+        monitor.connect(str(path))
+        monitor.sendall(b'{"execute": "qmp_capabilities"}\n')
+        for line in monitor.makefile():
+            if json.loads(line).get("event") == "SUSPEND":
+                monitor.sendall(b'{"execute": "system_wakeup"}\n')
+
+
 @pytest.fixture(scope="module")
 def machine(image_root):
     image = busybox_image(AMD64, image_root, [AMD64.build_module("uncore"),
                                               *map(AMD64.kernel_module, ("brd", "configfs",
                                                                          "null_blk"))])
-    with Guest(AMD64, image, "-smp 4") as guest:
+    monitor = image.parent / "qmp"
+    with Guest(AMD64, image, f"-smp 4 -qmp unix:{monitor},server=on,wait=off") as guest:
+        threading.Thread(target=wake_when_suspended, args=[monitor], daemon=True).start()
         yield guest
 
 
@@ -69,7 +86,7 @@ def test_a_cpu_goes_off_and_on_20_times_under_load(guest):
 
 @pytest.mark.parametrize("change", [
     "cd /sys/devices/system/cpu/cpu3; echo 0 >online; echo 1 >online",
-    "echo +3 >/sys/class/rtc/rtc0/wakealarm; echo mem >/sys/power/state",
+    "echo mem >/sys/power/state",
 ], ids=["off and on", "suspend"])
 def test_a_cpu_that_was_off_between_two_samples_resumes(guest, change):
     guest.start_pmud(CONFIG.format(interval="1h"))
