@@ -13,9 +13,26 @@ const Metric event_time_metrics[2] = {
      .transient = true},
 };
 
-void event_table_init(EventTable *table, const char *section, Store *store) {
+static int acquire_failed_metric(const EventTable *table, const char *event, Reason reason,
+                                 Series **ret) {
+    static const Metric metric = {
+        "pmud_event_failed", METRIC_GAUGE,
+        .help = "1 while an event is not counted; /api/collectors has the cause and the remedy."};
+    const Label *labels =
+        LABELS({"section", table->section}, {"event", event}, {"reason", reason_names[reason]});
+
+    return series_acquire(table->store, NULL, &metric, labels, ret);
+}
+
+int event_table_init(EventTable *table, const char *section, Store *store) {
     *table = (EventTable){.section = section, .store = store};
     TAILQ_INIT(&table->list);
+    return section ? acquire_failed_metric(table, "*", REASON_IO, &table->spare_metric) : -ENOMEM;
+}
+
+void event_table_done(EventTable *table) {
+    assert(TAILQ_EMPTY(&table->list));
+    series_release(&table->spare_metric);
 }
 
 static EventStatus *status_new(EventTable *table, const char *name) {
@@ -116,13 +133,8 @@ static void log_failure(const EventStatus *status) {
 
 /* Without memory, the next update tries again. */
 static void export_failure(EventStatus *status) {
-    static const Metric metric = {
-        "pmud_event_failed", METRIC_GAUGE,
-        .help = "1 while an event is not counted; /api/collectors has the cause and the remedy."};
-    const Label *labels = LABELS({"section", status->table->section}, {"event", status->name},
-                                 {"reason", reason_names[status->failure->reason]});
-
-    if (series_acquire(status->table->store, NULL, &metric, labels, &status->failed_metric) >= 0)
+    if (acquire_failed_metric(status->table, status->name, status->failure->reason,
+                              &status->failed_metric) >= 0)
         series_set(status->failed_metric, 1);
 }
 
@@ -146,6 +158,14 @@ static void set_state(EventStatus *status, EventState state, Failure *failure) {
         export_failure(status);
 }
 
+static bool needs_spare_metric(const EventTable *table) {
+    TAILQ_EACH(status, &table->list, link)
+        if (status->state == EVENT_FAILED &&
+            (!status->failed_metric || status->failed_metric == table->spare_metric))
+            return true;
+    return false;
+}
+
 void event_table_update(EventTable *table) {
     TAILQ_EACH(status, &table->list, link) {
         bool counts = !TAILQ_EMPTY(&status->reports[EVENT_COUNTING]);
@@ -161,6 +181,8 @@ void event_table_update(EventTable *table) {
         status->counts = counts;
         set_state(status, worst, TAILQ_LAST(&status->reports[worst], ReportQueue)->failure);
     }
+    series_set(table->spare_metric, 1);
+    series_show(table->spare_metric, needs_spare_metric(table));
 }
 
 const char *const event_state_names[] = {

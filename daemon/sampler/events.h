@@ -36,6 +36,9 @@ typedef struct EventTable {
     Store *store;
     Index index;
     TAILQ_HEAD(, EventStatus) list;
+    /* pmud_event_failed for "*". It is made in advance, and tells of failures that find no memory
+     * for a series of their own. */
+    Series *spare_metric;
 } EventTable;
 
 /* It exists for as long as it has an open report. */
@@ -55,7 +58,9 @@ struct EventStatus {
     char name[];
 };
 
-void event_table_init(EventTable *table, const char *section, Store *store);
+/* Call event_table_done() whatever this returns, once all reports have been closed. */
+int event_table_init(EventTable *table, const char *section, Store *store);
+void event_table_done(EventTable *table);
 
 /* Brings each event's status in line with its reports, and logs what has changed. */
 void event_table_update(EventTable *table);

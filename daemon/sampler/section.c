@@ -116,11 +116,11 @@ int section_new(Services *services, Config *config, const SectionConfig *setting
     section->settings = settings;
     section->name = strdup(settings->name);
     section->queue = work_queue_new();
-    event_table_init(&section->events, section->name, &services->store);
+    int r = event_table_init(&section->events, section->name, &services->store);
     analysis_init(&section->analysis, section->name, collector->type.name);
     target_set_init(&section->targets, section->name, &services->store,
                     &collector->sources[0].ops->targets);
-    if (!section->name || !section->queue || acquire_metrics(section) < 0 ||
+    if (r < 0 || !section->queue || acquire_metrics(section) < 0 ||
         event_report_open(&section->setup_report, &section->events, "*") < 0)
         return -ENOMEM;
     event_report_open_like(&section->analysis_report, &section->setup_report);
@@ -148,6 +148,7 @@ void section_free(Section *section) {
     }
     event_report_close(&section->setup_report);
     event_report_close(&section->analysis_report);
+    event_table_done(&section->events);
     series_release(&section->up_metric);
     series_release(&section->age_metric);
     strings_done(&section->notes);
