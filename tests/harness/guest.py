@@ -11,14 +11,15 @@ from . import wait_for
 from .client import Client
 from .credentials import htpasswd
 
-# x86 kernels patch their code by way of a breakpoint. With a thread for each CPU, QEMU 7.2 can keep
-# its translation of that breakpoint after the patch, and every CPU then loops on it in silence.
+# Kernels patch their own code. With a thread for each CPU, QEMU 7.2 can keep a CPU's translation
+# from before the patch. x86 then loops on a breakpoint in silence, and a tracepoint may stay off.
 MACHINES = {
     "amd64": ("x86_64 -accel tcg,thread=single -M q35 -cpu Nehalem -nodefaults",
               "console=ttyS0 mitigations=off"),
     "arm64": ("aarch64 -accel tcg -M virt -cpu cortex-a57 -nodefaults", "console=ttyAMA0"),
-    "ppc64el": ("ppc64 -accel tcg -M powernv9 -m 2G", "console=hvc0"),
-    "s390x": ("s390x -accel tcg -M s390-ccw-virtio -cpu max -nodefaults", "console=ttysclp0"),
+    "ppc64el": ("ppc64 -accel tcg,thread=single -M powernv9 -m 2G", "console=hvc0"),
+    "s390x": ("s390x -accel tcg,thread=single -M s390-ccw-virtio -cpu max -nodefaults",
+              "console=ttysclp0"),
 }
 KERNEL_TROUBLE = re.compile(r"Kernel panic|BUG:|Oops|WARNING: CPU")
 HANG = "has not returned"

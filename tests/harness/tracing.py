@@ -79,11 +79,11 @@ def check_known_loads(guest):
         rmdir traced/a traced/b traced""")
     metrics = guest.metrics()
     assert not metrics.select("pmud_event_failed"), guest.log
+    assert not misses(metrics)
     check_load(metrics, "trace", program, cgroup="/traced/a")
     check_load(metrics, "trace", program, 2, cgroup="/traced")
     check_load(metrics, "trace:p", program, 2, process="traced")
     assert metrics.total("pmud_trace_m_packet_drops_total", reason="NO_SOCKET") == 22
-    assert not misses(metrics)
 
 
 DROPPING = """[trace]
