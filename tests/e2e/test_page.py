@@ -60,7 +60,7 @@ def test_the_page_shows_a_known_load(browser, cgroups, start, spawn):
     wait_for(lambda: texts(browser, "#workloads td")[::3] == [busy, f"{cgroups.name}/idle"]
              and texts(browser, "#workloads td")[2::3] == ["1 k/s", "0/s"])
     assert not browser.find_elements(By.TAG_NAME, "img")
-    assert f"{len(CPUS)} s/s" in wait_for(lambda: texts(browser, ".card b"))
+    wait_for(lambda: f"{len(CPUS)} s/s" in texts(browser, ".card b"))
     assert len(texts(browser, ".cell")) == len(CPUS)
     assert "pmud list" in texts(browser, "#failures td")[3]
     assert "descriptors" in texts(browser, "#resources td")
