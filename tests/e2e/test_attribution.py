@@ -310,18 +310,27 @@ def test_what_reports_on_another_task_fails_by_workload(start, cgroups, attribut
 
 def test_context_switches_agree_with_the_kernel_s_own_count(start, cgroups, worker, attribution):
     def switches():
-        status = status_of(program.pid)
-        return int(status["voluntary_ctxt_switches"]) + int(status["nonvoluntary_ctxt_switches"])
+        """By the kernel's count and by both of pmud's, while the program makes none."""
+        wait_for(lambda: status_of(program.pid)["State"].startswith("S"))
+        status, metrics = status_of(program.pid), pmud.metrics()
+        return [int(status["voluntary_ctxt_switches"]) + int(status["nonvoluntary_ctxt_switches"]),
+                metrics.total("pmud_soft_context_switches_total"),
+                metrics.total("pmud_soft_sched_sched_switch_total")]
+
+    def excess():
+        before = switches()
+        program.do("each-millisecond", 200)
+        expected, *counted = (now - then for now, then in zip(switches(), before))
+        assert expected > 0
+        return [each - expected for each in counted]
 
     cgroups.make("a")
     program = worker("pmud-t-a", prefix=cgroups.enter("a"))
     program.do("getitimer")
     pmud = start(by_cgroup(cgroups, "events = cs, sched:sched_switch"))
-    before = switches()
-    program.do("each-millisecond", 200)
-    metrics = pmud.metrics()
-    for name in ("context_switches", "sched_sched_switch"):
-        assert metrics.total(f"pmud_soft_{name}_total") == pytest.approx(switches() - before, abs=2)
+    # The kernels of some hosts run no program at the switches of their own tasks, and the next
+    # task is then charged for those too. That is rare, so it does not happen twice running.
+    assert excess() == [0, 0] or excess() == [0, 0]
 
 
 WITHOUT_BPF = ["setpriv", "--bounding-set=-bpf,-sys_admin"]
