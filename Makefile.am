@@ -44,6 +44,7 @@ include daemon/web/page/Makefile.inc
 include daemon/web/render/Makefile.inc
 include collectors/Makefile.inc
 include collectors/amdgpu/Makefile.inc
+include collectors/cpu/Makefile.inc
 include collectors/cpumcf/Makefile.inc
 include collectors/perf/Makefile.inc
 include collectors/resctrl/Makefile.inc

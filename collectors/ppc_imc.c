@@ -41,7 +41,9 @@ static const ResourceKind mode_kind = {"mode", sizeof(Resource), .exported = tru
 static const Option options[] = {{OWN_OPTION("domains", LIST, 0)}, {0}};
 
 static const List *domains_of(const SectionConfig *section) {
-    return section->own;
+    static const List none;
+
+    return section->type->own_options == options ? section->own : &none;
 }
 
 static bool is_memory_event(const EventSpec *spec) {

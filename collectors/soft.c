@@ -83,10 +83,16 @@ static bool find_software_event(const char *name, GenericEvent *ret) {
     return generic_find(name, ret) && ret->type == PERF_TYPE_SOFTWARE;
 }
 
+/* perf measures these itself. */
+static bool is_tool_event(const char *name) {
+    return in_list((const char *const[]){DURATION_INPUT, "user_time", "system_time", NULL}, name);
+}
+
 static Claim claims(const EventSpec *spec) {
     switch (spec->form) {
     case FORM_NAME:
-        return find_software_event(spec->base, &(GenericEvent){0}) || portable_find(spec->base)
+        return find_software_event(spec->base, &(GenericEvent){0}) || portable_find(spec->base) ||
+                       is_tool_event(spec->base)
                    ? CLAIM_YES
                    : CLAIM_NO;
     case FORM_PMU:
@@ -100,6 +106,9 @@ static Claim claims(const EventSpec *spec) {
 static int check(const EventSpec *spec, Error *error) {
     GenericEvent generic = {.type = PERF_TYPE_TRACEPOINT};
 
+    if (spec->form == FORM_NAME && is_tool_event(spec->base))
+        return 0;
+    /* A name that is like none of these may be one of the hardware's. */
     if (spec->form == FORM_NAME && !portable_find(spec->base) &&
         !find_software_event(spec->base, &generic)) {
         Spelling spelling = {.word = spec->base};
@@ -107,9 +116,9 @@ static int check(const EventSpec *spec, Error *error) {
         generic_offer(&spelling, true);
         FOREACH(portable, portable_events, ELEMENTSOF(portable_events))
             spelling_offer(&spelling, portable->name);
-        return refuse(error,
-                      "there is no such software event, and a tracepoint is written SYSTEM:NAME%s",
-                      spelling_hint(&spelling));
+        return spelling.nearest[0] && spelling.distance <= 2
+                   ? refuse(error, "there is no such software event%s", spelling_hint(&spelling))
+                   : 0;
     }
     const char *ignored = spec->form == FORM_PMU
                               ? NULL
@@ -221,6 +230,20 @@ static int resolve_tracepoints(Planner *planner, const EventSpec *spec) {
     return r;
 }
 
+/* A CPU's clock runs while it is idle too, so that of any one CPU is the time that has passed. */
+static int resolve_tool_event(Planner *planner, const EventSpec *spec) {
+    EventSpec plain = *spec;
+
+    if (!streq(spec->base, DURATION_INPUT))
+        return plan_fail(planner, spec, REASON_UNSUPPORTED,
+                         "count task-clock; [cgroup] has the time in each mode",
+                         "perf takes it from a command that has ended, and pmud runs none");
+    plain.modifiers[0] = '\0';
+    return add(planner,
+               &(Draft){&plain, .traits.encoding = {PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CPU_CLOCK}},
+                        .reach = REACH_DEVICE, .for_machine = true});
+}
+
 static int resolve(Planner *planner, const EventSpec *spec) {
     GenericEvent generic = {0};
 
@@ -232,6 +255,8 @@ static int resolve(Planner *planner, const EventSpec *spec) {
     case FORM_PROBE:
         return resolve_probe(planner, spec, add);
     default:
+        if (is_tool_event(spec->base))
+            return resolve_tool_event(planner, spec);
         if (!find_software_event(spec->base, &generic))
             return resolve_tracepoints(planner, spec);
         return add(planner, &(Draft){spec, .traits.encoding = {generic.type, {generic.config}}});

@@ -3,7 +3,8 @@ examplesdir = $(pkgdatadir)/examples
 EXAMPLES = conf/examples/amdgpu.conf conf/examples/branches.conf conf/examples/caches.conf \
 	conf/examples/docker.conf conf/examples/memory-bandwidth.conf conf/examples/pods.conf conf/examples/power.conf \
 	conf/examples/probes.conf conf/examples/resctrl.conf conf/examples/s390.conf \
-	conf/examples/services.conf conf/examples/slurm.conf conf/examples/trace.conf
+	conf/examples/services.conf conf/examples/slurm.conf conf/examples/topdown.conf \
+	conf/examples/trace.conf
 
 monitoringdir = $(pkgdatadir)/monitoring
 dist_monitoring_DATA = conf/monitoring/alerts.yml conf/monitoring/dashboard.json \

@@ -25,7 +25,8 @@ tests_bench_bare_LDADD =
 # These take clang; see './bootstrap fuzz'.
 EXTRA_PROGRAMS = tests/fuzz/arguments tests/fuzz/symbols \
 	tests/fuzz/channel tests/fuzz/config tests/fuzz/elf tests/fuzz/events \
-	tests/fuzz/expression tests/fuzz/gpu_metrics tests/fuzz/request tests/fuzz/sysfs tests/fuzz/trace
+	tests/fuzz/expression tests/fuzz/gpu_metrics tests/fuzz/request tests/fuzz/sysfs \
+	tests/fuzz/table tests/fuzz/trace
 fuzzers: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) LDFLAGS=-fsanitize=fuzzer $(EXTRA_PROGRAMS)
 
@@ -37,7 +38,7 @@ tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_unit_SOURCES = \
 	tests/unit/arguments.c tests/unit/symbols.c \
 	tests/unit/cgroups.c tests/unit/clients.c tests/unit/encoding.c tests/unit/expression.c \
-	tests/unit/histogram.c \
+	tests/unit/formula.c tests/unit/histogram.c \
 	tests/unit/naming.c tests/unit/negotiate.c tests/unit/number.c tests/unit/resource.c \
 	tests/unit/rmids.c tests/unit/store.c tests/unit/accumulator.c tests/unit/unit.c \
 	tests/unit/trace.c tests/unit/unit.h

@@ -149,9 +149,12 @@ static const PerfDriver driver = {
     .list = list_in_sysfs,
 };
 
+#define IN_MS_(number) #number "ms"
+#define IN_MS(number) IN_MS_(number)
+
 static const Option options[] = {
-    {OWN_OPTION("rotate", DURATION, 0), .fallback = "250ms", .min = 50 * MSEC, .max = 24 * HOUR,
-     .may_be_off = true},
+    {OWN_OPTION("rotate", DURATION, 0), .fallback = IN_MS(USUAL_TIME_SLICE_MS), .min = 50 * MSEC,
+     .max = 24 * HOUR, .may_be_off = true},
     {0},
 };
 

@@ -91,7 +91,8 @@ static void explain_waits(const Resource *pool) {
 }
 
 static usec_t time_slice_of(const SectionConfig *section) {
-    return *(const usec_t *)section->own;
+    return streq(section->type->name, "amdgpu") ? *(const usec_t *)section->own
+                                                : USUAL_TIME_SLICE_MS * MSEC;
 }
 
 static int acquire(Counter *counter, const SectionConfig *section) {

@@ -14,3 +14,6 @@
 
 /* An event's `ops_data` is its Card. A section's own settings are a usec_t: its time slice. */
 extern const CounterOps gpu_pool_ops;
+
+/* The default of `rotate`, and what the sections of other collectors go by. */
+#define USUAL_TIME_SLICE_MS 250

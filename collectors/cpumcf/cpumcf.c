@@ -162,7 +162,7 @@ static int add(Planner *planner, Draft *draft) {
 
     const CounterSet *set = set_of_counter(*number);
     bool exists = set && facility_has_counter(facility, (unsigned)*number);
-    if (written->form == FORM_BUNDLE && (!exists || set != set_named(written->base)))
+    if (planner_is_in_bundle(planner) && (!exists || set != set_named(written->base)))
         return 0;
     if (!exists)
         return plan_failure_on(

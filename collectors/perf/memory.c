@@ -80,7 +80,7 @@ int plan_both_schedulers(Planner *planner, Draft *draft) {
         !has_two_schedulers(&planner->pmus))
         return r;
 
-    const char *alias = planner->written->form == FORM_BUNDLE ? "cas_count_*" : NULL;
+    const char *alias = planner_is_in_bundle(planner) ? "cas_count_*" : NULL;
     FOREACH(term, draft->spec->terms.items, draft->spec->terms.n)
         if (!term->text && (strcasecmp(term->name, "cas_count_read") == 0 ||
                             strcasecmp(term->name, "cas_count_write") == 0))

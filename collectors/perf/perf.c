@@ -108,7 +108,7 @@ static int add(Planner *planner, Draft *draft) {
     perf_complete(draft);
     if (note_prescaling(planner, draft) < 0)
         return -ENOMEM;
-    if (has_short_address(draft->pmu->name) && !draft->spec->given_name)
+    if (has_short_address(draft->pmu->name) && !draft->spec->given_name && !planner->component)
         return plan_under_both_names(planner, draft);
     return plan_both_schedulers(planner, draft);
 }

@@ -32,6 +32,31 @@ groups:
             / (sum by (job, instance, cgroup, pod_uid) (rate(pmud_cpu_pods_cycles_total[5m])) > 0)
           unless on (job, instance, cgroup) instance_section_cgroup:pmud_coverage:min5m{section="cpu:pods"} < 0.25
 
+      # Top-down takes several turns on small PMUs, and is recorded at any coverage.
+      - record: instance_category:pmud_topdown:ratio5m
+        expr: |
+          sum by (job, instance, category) (rate(pmud_cpu_pipeline_topdown_slots_total[5m]))
+            / ignoring (category) group_left ()
+              (sum by (job, instance) (rate(pmud_cpu_pipeline_topdown_slots_total[5m])) > 0)
+      - record: instance_cgroup_category:pmud_topdown:ratio5m
+        expr: |
+          sum by (job, instance, cgroup, category) (rate(pmud_cpu_services_topdown_slots_total[5m]))
+            / ignoring (category) group_left ()
+              (sum by (job, instance, cgroup) (rate(pmud_cpu_services_topdown_slots_total[5m])) > 0)
+      - record: instance_stage:pmud_stalled_cycles:ratio5m
+        expr: |
+          sum by (job, instance, stage) (rate(pmud_cpu_pipeline_stalled_cycles_total[5m]))
+            / ignoring (stage) group_left ()
+              (sum by (job, instance) (rate(pmud_cpu_pipeline_cycles_total[5m])) > 0)
+          unless on (job, instance) instance_section:pmud_coverage:min5m{section="cpu:pipeline"} < 0.25
+      # Misses for each 1000 instructions.
+      - record: instance_kind:pmud_mpki:ratio5m
+        expr: |
+          1000 * sum by (job, instance, kind) (rate(pmud_cpu_pipeline_misses_total[5m]))
+            / ignoring (kind) group_left ()
+              (sum by (job, instance) (rate(pmud_cpu_pipeline_instructions_total[5m])) > 0)
+          unless on (job, instance) instance_section:pmud_coverage:min5m{section="cpu:pipeline"} < 0.25
+
       # Names pods from kube-state-metrics. A static pod's cgroup has its manifest's hash in the place
       # of its UID, and only an annotation links the two.
       - record: pod_uid:pmud_pod:info

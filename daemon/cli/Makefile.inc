@@ -3,6 +3,7 @@ libpmud_a_SOURCES += \
 	%D%/call.c %D%/call.h \
 	%D%/commands.c %D%/commands.h \
 	%D%/doctor.c \
+	%D%/import.c \
 	%D%/list.c \
 	%D%/loads.c %D%/loads.h \
 	%D%/once.c \

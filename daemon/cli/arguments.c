@@ -13,7 +13,7 @@ typedef struct Command {
     const char *name, *synopsis, *purpose;
     int (*run)(const Invocation *invocation);
     int min_arguments, max_arguments;
-    bool takes_json, takes_listen, takes_verify;
+    bool takes_json, takes_listen, takes_verify, takes_perf;
 } Command;
 
 static const Command commands[] = {
@@ -23,6 +23,8 @@ static const Command commands[] = {
     {"once", "[--json]", "sample one interval and print it", command_once, .takes_json = true},
     {"list", "[GLOB]", "list the events that this machine offers", command_list,
      .max_arguments = 1},
+    {"import", "", "take this processor's event and metric names from perf", command_import,
+     .takes_perf = true},
     {"doctor", "[--json]", "try the configuration; say what fails and what mends it",
      command_doctor, .takes_json = true, .takes_verify = true},
     {"status", "[--json]", "show the running daemon's sections, rates and resources",
@@ -44,6 +46,7 @@ static int print_help(void) {
                 "  -c, --config FILE       instead of " DEFAULT_CONFIG "\n"
                 "      --listen ADDR       instead of the file's addresses; may be repeated\n"
                 "      --log-level LEVEL   error, warning, notice, info or debug\n"
+                "      --perf PATH         import runs this perf\n"
                 "      --verify            doctor also compares the counts with known loads\n"
                 "  -h, --help\n"
                 "  -V, --version\n");
@@ -72,6 +75,9 @@ static int take_option(int option, const char *written, Invocation *invocation, 
         return GO_ON;
     case 'j':
         invocation->json = true;
+        return GO_ON;
+    case 'p':
+        invocation->perf = optarg;
         return GO_ON;
     case 'v':
         invocation->verify = true;
@@ -105,6 +111,8 @@ static int dispatch(Invocation *invocation, int n_words, char **words) {
             return usage_error("%s does not apply here", "--json");
         if (invocation->verify && !command->takes_verify)
             return usage_error("%s does not apply here", "--verify");
+        if (invocation->perf && !command->takes_perf)
+            return usage_error("%s does not apply here", "--perf");
         if (invocation->file.listen->n > 0 && !command->takes_listen)
             return usage_error("%s does not apply here", "--listen");
         invocation->arguments = arguments;
@@ -115,10 +123,15 @@ static int dispatch(Invocation *invocation, int n_words, char **words) {
 
 int run_command_line(int argc, char **argv, const Collector *const *collectors) {
     static const struct option options[] = {
-        {"config", required_argument, NULL, 'c'},    {"listen", required_argument, NULL, 'a'},
-        {"log-level", required_argument, NULL, 'l'}, {"json", no_argument, NULL, 'j'},
-        {"verify", no_argument, NULL, 'v'},          {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},         {0},
+        {"config", required_argument, NULL, 'c'},
+        {"listen", required_argument, NULL, 'a'},
+        {"log-level", required_argument, NULL, 'l'},
+        {"json", no_argument, NULL, 'j'},
+        {"verify", no_argument, NULL, 'v'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},
+        {"perf", required_argument, NULL, 'p'},
+        {0},
     };
     /* Static, since a worker that is stuck in the kernel may outlast this function. */
     static Strings listen;

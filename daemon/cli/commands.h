@@ -12,6 +12,7 @@ typedef struct Invocation {
     const Collector *const *collectors;
     ConfigFile file;
     bool json, verify;
+    char *perf;       /* NULL unless it is given */
     char **arguments; /* NULL-terminated */
 } Invocation;
 
@@ -19,6 +20,7 @@ int command_run(const Invocation *invocation);
 int command_check(const Invocation *invocation);
 int command_once(const Invocation *invocation);
 int command_list(const Invocation *invocation);
+int command_import(const Invocation *invocation);
 int command_doctor(const Invocation *invocation);
 int command_status(const Invocation *invocation);
 int command_pause(const Invocation *invocation);

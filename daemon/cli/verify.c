@@ -146,7 +146,8 @@ static int list_comparisons(const Sampler *sampler, const CpuSet *allowed, Compa
     TAILQ_EACH(section, &sampler->sections, link)
         SOURCES_FOREACH(source, section)
             TAILQ_EACH(family, &source->metrics.families, link)
-                if (r >= 0 && family->type == METRIC_COUNTER && is_counted(family))
+                if (r >= 0 && family->type == METRIC_COUNTER && !family->is_internal &&
+                    is_counted(family))
                     r = add_family(list, family, section_has_targets(section->settings), allowed);
     return r;
 }

@@ -103,6 +103,7 @@ static const Option options[] = {
     {DAEMON(control_socket, TEXT), "/run/pmud/control", .validate = validate_socket_path},
     {DAEMON(sysfs, TEXT), "/sys", .validate = validate_path},
     {DAEMON(procfs, TEXT), "/proc", .validate = validate_path},
+    {DAEMON(event_table, TEXT), "/var/lib/pmud/events.json", .validate = validate_path},
 
     {HTTP(listen, LIST), "127.0.0.1:10768", .validate = validate_address},
     {SECRET("cert_file", SECRET_CERT)},

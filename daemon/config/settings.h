@@ -130,6 +130,7 @@ typedef struct Config {
     char *control_socket;
     char *sysfs;
     char *procfs;
+    char *event_table;
 
     List listen;
     char *secret_files[N_SECRETS]; /* as written; or NULL */

@@ -3,6 +3,8 @@
 
 #include <ctype.h>
 
+#define DISTANCE_MAX 4
+
 static bool alike(char a, char b) {
     return tolower((unsigned char)a) == tolower((unsigned char)b) ||
            (strchr("-_", a) && strchr("-_", b));
@@ -32,11 +34,11 @@ static size_t edit_distance(const char *a, size_t n, const char *b, size_t m) {
 void spelling_offer(Spelling *spelling, const char *candidate) {
     size_t n = strlen(spelling->word), m = strlen(candidate);
 
-    if (n >= SPELLING_MAX || m >= SPELLING_MAX)
+    if (n >= SPELLING_MAX || m >= SPELLING_MAX || MAX(n, m) - MIN(n, m) > DISTANCE_MAX)
         return;
 
     size_t distance = edit_distance(spelling->word, n, candidate, m);
-    if (distance > MIN(MAX(n, m) / 3 + 1, 4) || distance >= MAX(n, m))
+    if (distance > MIN(MAX(n, m) / 3 + 1, DISTANCE_MAX) || distance >= MAX(n, m))
         return;
     if (spelling->nearest[0] && distance >= spelling->distance)
         return;

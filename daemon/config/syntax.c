@@ -134,6 +134,23 @@ static bool has_comment_sign(const char *item) {
     return false;
 }
 
+/* cAdvisor writes PMU/NAME without the last slash. Then the next slash, if there is one, is that of
+ * a later item, and more than modifiers follow it. */
+static bool opens_terms(const char *slash, const char *end) {
+    const char *p = slash + 1 + strcspn(slash + 1, ",\n}/=");
+
+    if (p < end && (*p == '/' || *p == '='))
+        return true;
+    while (p < end && !strchr("/{}", *p))
+        p++;
+    if (p >= end || *p != '/')
+        return false;
+    p += 1 + (p[1] == ':');
+    p += strspn(p, EVENT_MODIFIERS);
+    p += strspn(p, " \t");
+    return p >= end || strchr(",\n}", *p);
+}
+
 /* Only a slash that ends the first word opens a PMU's terms: uprobe:/bin/sh holds a path. */
 static size_t item_length(const char *text, const char *end, bool nested) {
     bool in_terms = false, in_first_word = true;
@@ -149,7 +166,7 @@ static size_t item_length(const char *text, const char *end, bool nested) {
             continue;
         p = skip_quoted_part(text, p, end);
         if (*p == '/' && (in_terms || in_first_word)) {
-            in_terms = !in_terms;
+            in_terms = !in_terms && opens_terms(p, end);
             in_first_word = false;
         } else if (in_terms)
             continue;

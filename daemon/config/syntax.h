@@ -26,6 +26,9 @@ int lines_split(char *text, size_t length, const char *file, bool lenient, Line 
 /* Cuts a pair of quotes off a value, in place, if they enclose all of it. */
 char *unquote(char *text);
 
+/* The letters that may follow an event of perf's. */
+#define EVENT_MODIFIERS "ukhGHIWpPSbDeR"
+
 /* Appends the items of a list, which commas and line ends separate; empty items are skipped and
  * quotes are dropped. `origin` is that of the text's first line. With `nested`, the commas within
  * {...} and PMU/.../ stay in their item. Errors carry their origin. */

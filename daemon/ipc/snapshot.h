@@ -80,7 +80,8 @@ typedef struct SnapshotFamily {
     uint32_t collector; /* these three are empty in pmud's metrics about itself */
     uint32_t section;
     uint32_t event;
-    uint32_t type;
+    uint16_t type;
+    uint16_t has_namesake; /* it is a counter, and a gauge has the same name */
     uint32_t first_series;
     uint32_t n_series;
     uint32_t first_value;

@@ -83,8 +83,9 @@ static int add_to_derived(Analysis *analysis, Derived *derived, Series *series) 
                                 derived->event);
 }
 
-static void rebuild(Analysis *analysis, Derived *derived) {
+static void rebuild_as(Analysis *analysis, Derived *derived, bool sums_devices) {
     derived_clear(derived);
+    derived->sums_devices = sums_devices;
     FOREACH(input, derived->inputs, derived->expression.inputs.n) {
         if (!*input || !(*input)->family)
             continue;
@@ -94,6 +95,17 @@ static void rebuild(Analysis *analysis, Derived *derived) {
                 analysis->error = r;
         }
     }
+}
+
+static void rebuild(Analysis *analysis, Derived *derived) {
+    rebuild_as(analysis, derived, false);
+}
+
+/* Series come one at a time, so only now does it show whether the inputs share a device. */
+static void evaluate(Analysis *analysis, Derived *derived) {
+    if (!derived->sums_devices && derived_inputs_never_meet(derived))
+        rebuild_as(analysis, derived, true);
+    derived_evaluate(derived);
 }
 
 /* After an error no further peak is made, since it might lack the series that failed. */
@@ -182,15 +194,25 @@ static Input *input_ensure(Analysis *analysis, const char *written) {
     return input;
 }
 
-static int add_derived(Analysis *analysis, const Item *item) {
-    Derived *derived = &analysis->derived[analysis->n_derived++];
+static const char *own_count_of(const OwnCounts *own_counts, size_t derived, const char *input) {
+    const Item *item =
+        derived < own_counts->n ? list_find(&own_counts->items[derived], input) : NULL;
+
+    return item ? item->text : input;
+}
+
+static int add_derived(Analysis *analysis, const DerivedNames *others, const Item *item,
+                       const OwnCounts *own_counts) {
+    size_t number = analysis->n_derived++;
+    Derived *derived = &analysis->derived[number];
     const Strings *names = &derived->expression.inputs;
 
-    int r = derived_init(derived, item, &analysis->owner);
+    int r = derived_init(derived, others, item, &analysis->owner);
     for (size_t i = 0; r >= 0 && i < names->n; i++) {
         if (streq(names->items[i], SECONDS_INPUT))
             continue;
-        Input *input = derived->inputs[i] = input_ensure(analysis, names->items[i]);
+        Input *input = derived->inputs[i] =
+            input_ensure(analysis, own_count_of(own_counts, number, names->items[i]));
         Derived **user = input ? APPEND(input->users, input->n_users) : NULL;
         if (!user)
             return -ENOMEM;
@@ -199,9 +221,12 @@ static int add_derived(Analysis *analysis, const Item *item) {
     return r;
 }
 
-static int read_settings(Analysis *analysis, const SectionConfig *settings) {
+static int read_settings(Analysis *analysis, const SectionConfig *settings,
+                         const OwnCounts *own_counts) {
+    CLEANUP(derived_names_done) DerivedNames names = {0};
+
     analysis->derived = calloc(settings->derived.n + 1, sizeof(Derived));
-    if (!analysis->derived)
+    if (!analysis->derived || derived_names_init(&names, settings) < 0)
         return -ENOMEM;
     FOREACH(item, settings->peaks.items, settings->peaks.n) {
         Input *input = input_ensure(analysis, item->text);
@@ -211,7 +236,7 @@ static int read_settings(Analysis *analysis, const SectionConfig *settings) {
         input->has_peak = true;
     }
     FOREACH(item, settings->derived.items, settings->derived.n)
-        if (add_derived(analysis, item) < 0)
+        if (add_derived(analysis, &names, item, own_counts) < 0)
             return -ENOMEM;
     return 0;
 }
@@ -238,11 +263,19 @@ static void follow_family(Analysis *analysis, Family *family) {
     }
 }
 
-void analysis_configure(Analysis *analysis, const SectionConfig *settings) {
+void own_counts_done(OwnCounts *own_counts) {
+    FOREACH(list, own_counts->items, own_counts->n)
+        list_done(list);
+    free(own_counts->items);
+    *own_counts = (OwnCounts){0};
+}
+
+void analysis_configure(Analysis *analysis, const SectionConfig *settings,
+                        const OwnCounts *own_counts) {
     forget_settings(analysis);
     if (analysis->error == 0)
         strings_done(&analysis->complaints);
-    analysis->error = read_settings(analysis, settings);
+    analysis->error = read_settings(analysis, settings, own_counts);
     if (analysis->error < 0)
         forget_settings(analysis);
     peaks_set_window(&analysis->peaks, settings->peak_window);
@@ -251,7 +284,7 @@ void analysis_configure(Analysis *analysis, const SectionConfig *settings) {
             follow_family(analysis, family);
     FOREACH(derived, analysis->derived, analysis->n_derived) {
         rebuild(analysis, derived);
-        derived_evaluate(derived);
+        evaluate(analysis, derived);
     }
 }
 
@@ -277,7 +310,7 @@ void analysis_done(Analysis *analysis) {
 void analysis_end_interval(Analysis *analysis, const MetricOwner *source) {
     peaks_end_interval(&analysis->peaks, source);
     FOREACH(derived, analysis->derived, analysis->n_derived)
-        derived_evaluate(derived);
+        evaluate(analysis, derived);
 }
 
 void analysis_hide_failed(const Analysis *analysis) {

@@ -30,9 +30,19 @@ void analysis_init(Analysis *analysis, const char *section, const char *collecto
 void analysis_add_source(Analysis *analysis, MetricOwner *source);
 void analysis_done(Analysis *analysis);
 
+/* An event that is in several groups has a count in each. For each derived value, in their order,
+ * this names the inputs that are to take another count than the served one, and that count. */
+typedef struct OwnCounts {
+    List *items;
+    size_t n;
+} OwnCounts;
+
+void own_counts_done(OwnCounts *own_counts);
+
 /* Applies the settings to the series that there are, and sets `error`. A peak that stays keeps what
  * it has seen. */
-void analysis_configure(Analysis *analysis, const SectionConfig *settings);
+void analysis_configure(Analysis *analysis, const SectionConfig *settings,
+                        const OwnCounts *own_counts);
 
 /* After metric_owner_tick() of one of its sources. */
 void analysis_end_interval(Analysis *analysis, const MetricOwner *source);

@@ -46,13 +46,22 @@ static void put_label_set(IndexKey *key, void *userdata) {
     put_in_row(writer, "");
 }
 
+static uint32_t put_name(Writer *writer, const Family *family) {
+    AUTO_FREE char *shorter =
+        family->has_namesake ? strndup(family->name, family_name_length(family)) : NULL;
+
+    writer->scratch.failed |= family->has_namesake && !shorter;
+    return put_text(writer, shorter ? shorter : family->name);
+}
+
 static void put_family(IndexKey *key, void *userdata) {
     const Family *family = CONTAINER_OF(key, Family, key);
     Writer *writer = userdata;
 
-    if (family->n_served == 0)
+    if (family->n_served == 0 || family->is_internal)
         return;
-    SnapshotFamily entry = {.type = family->type,
+    SnapshotFamily entry = {.type = (uint16_t)family->type,
+                            .has_namesake = family->has_namesake,
                             .first_series = writer->used.n_series,
                             .n_series = (uint32_t)family->n_served,
                             .first_value = writer->used.n_values,
@@ -62,7 +71,7 @@ static void put_family(IndexKey *key, void *userdata) {
     if (family->bins.n > 0)
         entry.lowest_index =
             histogram_bucket_index(TAILQ_FIRST(&family->served)->scale, family->bins.first);
-    entry.name = put_text(writer, family->name);
+    entry.name = put_name(writer, family);
     entry.help = put_text(writer, family->help);
     entry.unit = put_text(writer, family->unit);
     entry.event = put_text(writer, family->event);

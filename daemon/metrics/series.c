@@ -90,9 +90,14 @@ void series_interrupt(Series *series) {
         histogram_end_interval(series, false);
 }
 
+bool series_is_timely(const Series *series) {
+    uint64_t moved = (uint64_t)MAX(series->held_back, series->held_back_at_tick) * MSEC * 1000;
+
+    return moved <= series->enabled / 10;
+}
+
 void series_end_interval(Series *series, usec_t length) {
     bool has_reading = series_is_shown(series) && series->parts[PART_STALE] == 0;
-    uint64_t moved = (uint64_t)MAX(series->held_back, series->held_back_at_tick) * MSEC * 1000;
     uint64_t total = series->is_native ? series->native->count : series->total;
 
     series->rate = series->coverage = NAN;
@@ -107,7 +112,7 @@ void series_end_interval(Series *series, usec_t length) {
     }
     if (series->is_native)
         histogram_end_interval(series, has_reading);
-    series->timely = moved <= series->enabled / 10;
+    series->timely = series_is_timely(series);
     series->interval_intact = has_reading;
     series->total_at_tick = total;
     series->held_back_at_tick = series->held_back;

@@ -85,6 +85,12 @@ static inline void series_add(Series *series, uint64_t amount) {
     series->wraps += __builtin_add_overflow(series->total, amount, &series->total);
 }
 
+/* For a level that is worked out from counts: their times in the current interval. */
+static inline void series_set_times(Series *series, uint64_t enabled, uint64_t running) {
+    series->enabled = enabled;
+    series->running = running;
+}
+
 /* The total times its scale. Not for a histogram. */
 double series_value(const Series *series);
 
@@ -98,6 +104,9 @@ void series_set_scale(Series *series, double scale);
 
 /* Forgets the last rate, and leaves the current interval without one. */
 void series_interrupt(Series *series);
+
+/* What `timely` will be if the current interval ends now. */
+bool series_is_timely(const Series *series);
 
 /* Fixes the rate and the coverage of an interval that has lasted so long. */
 void series_end_interval(Series *series, usec_t length);

@@ -75,7 +75,11 @@ static int family_set_text(Family *family, char **field, const char *text) {
 static int family_describe(Family *family, const Metric *metric) {
     family->type = metric->type;
     family->buckets = metric->buckets;
-    family->quantity = metric->quantity;
+    family->quantity = metric->is_internal ? QUANTITY_UNKNOWN : metric->quantity;
+    family->store->layout_changed |=
+        family->is_internal != metric->is_internal || family->has_namesake != metric->has_namesake;
+    family->is_internal = metric->is_internal;
+    family->has_namesake = metric->has_namesake;
     if (family_set_text(family, &family->help, metric->help) < 0 ||
         family_set_text(family, &family->unit, metric->unit) < 0)
         return -ENOMEM;
@@ -377,7 +381,7 @@ void series_release(Series **pointer) {
     stop_serving(series);
     series_show(series, false);
     series_interrupt(series);
-    if (series_has_total(series))
+    if (series_has_total(series) && !series->family->is_internal)
         retire(series);
     else
         series_free(series);

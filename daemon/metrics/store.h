@@ -50,6 +50,9 @@ typedef struct Metric {
     bool transient; /* its series may never return, so their totals are not kept for good */
     Buckets buckets;
     Quantity quantity;
+    bool is_internal; /* others are worked out from it, and it is in no snapshot */
+    /* A counter whose name a gauge has too. Its own then ends in _total, to tell them apart. */
+    bool has_namesake;
 } Metric;
 
 /* The series of one source, which end their intervals together. No other owner may use the names of
@@ -82,6 +85,7 @@ struct Family {
     Buckets buckets;
     BinRange bins; /* has those of all the native histograms that it serves */
     Quantity quantity;
+    bool is_internal, has_namesake;
     char *help, *unit, *event;
     SeriesList served;
     size_t n_served;
@@ -135,6 +139,11 @@ Series *series_find(const Store *store, const char *name, const Label *labels);
 
 static inline const Label *series_labels(const Series *series) {
     return series->label_set->labels;
+}
+
+/* The length of its name in a snapshot, which is without a counter's _total. */
+static inline size_t family_name_length(const Family *family) {
+    return strlen(family->name) - (family->has_namesake ? strlen("_total") : 0);
 }
 
 /* For metrics/: one of its series has come to use these bins. */

@@ -41,9 +41,19 @@ static int acquire_value(Source *source, const PlannedEvent *event, const Target
                      .scale = event->scale,
                      .event = event->title ? event->title : event->name,
                      .transient = target != NULL,
-                     .quantity = event->quantity};
+                     .quantity = event->quantity,
+                     .is_internal = event->is_repeat || event->formula};
     LabelBuilder labels = {0};
+    char input_name[64];
 
+    /* The formula's address sets its inputs apart from those of any other plan, so they start at 0.
+     */
+    if (event->formula) {
+        (void)snprintf(input_name, sizeof(input_name), "%p %u", (void *)event->formula,
+                       event->input);
+        metric.name = input_name;
+        metric.event = NULL;
+    }
     labels_add_all(&labels, target ? target->labels : NULL);
     labels_add_all(&labels, event->labels);
     labels_add_all(&labels, place->labels);
@@ -71,13 +81,6 @@ int target_series_acquire(const Bindings *list, const Plan *plan, const Target *
             return r;
     }
     return 0;
-}
-
-void target_series_free(const Plan *plan, Series **series) {
-    if (series)
-        FOREACH(slot, series, plan->n_series)
-            series_release(slot);
-    free(series);
 }
 
 /* The only place where the state changes. */

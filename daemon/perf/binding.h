@@ -54,9 +54,6 @@ struct Binding {
 int target_series_acquire(const Bindings *list, const Plan *plan, const Target *target,
                           Series **series);
 
-/* Releases and frees them. Takes NULL. */
-void target_series_free(const Plan *plan, Series **series);
-
 /* Leases the counters, and sets descriptors aside for those that nobody had yet. With `must_fit`,
  * gives -EMFILE if there are too few. The plan must outlive it. */
 int binding_new(Bindings *list, const Plan *plan, Workload *workload, bool must_fit, Binding **ret);

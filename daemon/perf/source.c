@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* The source of perf events. A target's data are its series, and a workload's are its binding. If
+/* The source of perf events. A target's data are its ledger, and a workload's are its binding. If
  * the plan's events are charged by BPF, only the machine has a binding. */
 
 #include "perf/binding.h"
 #include "perf/charging/attribution.h"
 #include "perf/charging/drain.h"
+#include "perf/ledger.h"
 #include "perf/plan/driver.h"
 #include "perf/plan/written_events.h"
 
@@ -47,13 +48,16 @@ static Target *next_target(PerfSource *self, const Target *target) {
 #define TARGETS_FOREACH(target, self) \
     for (Target *target = &(self)->machine; target; target = next_target(self, target))
 
-static int new_series(PerfSource *self, const Plan *plan, const Target *target, void **ret) {
-    Series **series = calloc(plan->n_series + 1, sizeof(Series *));
+static int new_ledger(PerfSource *self, const Plan *plan, const Target *target, void **ret) {
+    Ledger *ledger;
 
-    *ret = series;
-    return series ? target_series_acquire(&self->bindings, plan,
-                                          target == &self->machine ? NULL : target, series)
-                  : -ENOMEM;
+    int r = ledger_new(&self->bindings, plan, target == &self->machine ? NULL : target, &ledger);
+    *ret = ledger;
+    return r;
+}
+
+static Series **series_in(const Ledger *ledger) {
+    return ledger->series;
 }
 
 static int add_workload(void *source, Workload *workload) {
@@ -68,19 +72,19 @@ static int add_workload(void *source, Workload *workload) {
     workload->data = binding;
     self->source.services->round++; /* a counter that it shares is read afresh */
     if (workload->target->data)
-        binding_start(binding, workload->target->data);
+        binding_start(binding, series_in(workload->target->data));
     return 0;
 }
 
 static int add_target(void *source, Target *target) {
     PerfSource *self = source;
 
-    int r = new_series(self, self->plan, target, &target->data);
+    int r = new_ledger(self, self->plan, target, &target->data);
     if (r >= 0 && self->attribution)
-        return attribution_open_account(self->attribution, target, target->data);
+        return attribution_open_account(self->attribution, target, series_in(target->data));
     if (r >= 0)
         LIST_EACH(workload, &target->workloads, link)
-            binding_start(workload->data, target->data);
+            binding_start(workload->data, series_in(target->data));
     return r;
 }
 
@@ -102,7 +106,7 @@ static void remove_target(void *source, Target *target) {
 
     if (self->attribution && target != &self->machine)
         attribution_close_account(self->attribution, target);
-    target_series_free(self->plan, TAKE_PTR(target->data));
+    ledger_free(TAKE_PTR(target->data));
 }
 
 static void before_change(void *source) {
@@ -149,6 +153,8 @@ static void let_go_of_plan(Plan *plan) {
         job_cancel(&plan->job);
     FOREACH(event, plan->events, plan->n_events)
         event_report_close(&event->report);
+    FOREACH(formula, plan->formulas, plan->n_formulas)
+        event_report_close(&(*formula)->report);
     FOREACH(need, plan->needs, plan->n_needs)
         lease_drop(&(*need)->lease);
     plan_unref(plan);
@@ -171,11 +177,12 @@ static int prepare_targets(PerfSource *self, const Plan *plan) {
         store_room(&source->services->store) + source->metrics.n_series)
         return -EDQUOT;
     TARGETS_FOREACH(target, self) {
-        int r = target->stays ? new_series(self, plan, target, &target->next_data) : 0;
+        int r = target->stays ? new_ledger(self, plan, target, &target->next_data) : 0;
         bool has_account = self->next_attribution && target != &self->machine;
 
         if (r >= 0 && target->stays && has_account)
-            r = attribution_open_account(self->next_attribution, target, target->next_data);
+            r = attribution_open_account(self->next_attribution, target,
+                                         series_in(target->next_data));
 
         LIST_EACH(workload, &target->workloads, link) {
             Binding *binding = NULL;
@@ -203,6 +210,9 @@ static int prepare_plan(Source *source, Discovery *discovery) {
     FOREACH(event, plan->events, plan->n_events)
         if (r >= 0 && !is_hidden(event))
             r = event_report_open(&event->report, source->events, event->name);
+    FOREACH(formula, plan->formulas, plan->n_formulas)
+        if (r >= 0)
+            r = event_report_open(&(*formula)->report, source->events, (*formula)->name);
     if (r >= 0)
         r = hold_needs(source, plan, discovery->config);
     if (r >= 0 && plan->charged_kind != WORKLOAD_MACHINE)
@@ -216,7 +226,7 @@ static int prepare_plan(Source *source, Discovery *discovery) {
     TARGETS_FOREACH(target, self) {
         LIST_EACH(workload, &target->workloads, link)
             binding_free(TAKE_PTR(workload->next_data));
-        target_series_free(plan, TAKE_PTR(target->next_data));
+        ledger_free(TAKE_PTR(target->next_data));
     }
     let_go_of_plan(TAKE_PTR(self->next_plan));
     return r;
@@ -243,10 +253,10 @@ static void switch_target(PerfSource *self, Target *target) {
             binding_read(old);
         workload->data = TAKE_PTR(workload->next_data);
         if (workload->data)
-            binding_start(workload->data, target->next_data);
+            binding_start(workload->data, series_in(target->next_data));
         binding_free(old);
     }
-    target_series_free(self->plan, target->data);
+    ledger_free(target->data);
     target->data = TAKE_PTR(target->next_data);
 }
 
@@ -288,17 +298,27 @@ static void commit(Source *source) {
         source->poll_interval = must_look_at_groups(source, self->plan) ? SECOND : 0;
 }
 
+static void hide_failed(PerfSource *self) {
+    if (self->plan->n_formulas > 0)
+        TARGETS_FOREACH(target, self)
+            ledger_hide_failed(target->data);
+}
+
 static void update(Source *source) {
     PerfSource *self = (PerfSource *)source;
     Failure *scan_failure = source->targets->failure;
 
-    if (self->paused != source->services->paused)
+    bool pause_is_news = self->paused != source->services->paused;
+
+    if (pause_is_news)
         bindings_follow_pause(&self->bindings);
     self->paused = source->services->paused;
     source_report_series(source, hold_needs(source, self->plan, source->config));
     source->settled = bindings_update(&self->bindings);
     if (self->attribution)
         source->settled &= attribution_update(self->attribution);
+    if (pause_is_news)
+        hide_failed(self);
 
     FOREACH(event, self->plan->events, self->plan->n_events)
         if (event->failure)
@@ -315,7 +335,31 @@ static bool read_counters(Source *source) {
         binding_read(binding);
     if (self->attribution)
         charger_drain(charger_of(self->attribution), false);
+    hide_failed(self);
     return true;
+}
+
+static void end_interval(Source *source, usec_t time) {
+    PerfSource *self = (PerfSource *)source;
+    const Plan *plan = self->plan;
+
+    if (plan->n_formulas == 0)
+        return;
+    /* Without memory, the reports stay as they are until the next tick. */
+    AUTO_FREE Failure **failures = calloc(plan->n_formulas, sizeof(Failure *));
+    TARGETS_FOREACH(target, self) {
+        ledger_end_interval(target->data, time);
+        if (failures)
+            ledger_find_failures(target->data, failures);
+    }
+    for (size_t i = 0; failures && i < plan->n_formulas; i++) {
+        EventReport *report = &plan->formulas[i]->report;
+
+        if (!failures[i] != !report->failure)
+            source_wants_update(source);
+        event_report_set(report, failures[i] ? EVENT_FAILED : EVENT_NONE, failures[i]);
+        failure_unref(failures[i]);
+    }
 }
 
 static void run_watches(Job *job) {
@@ -341,7 +385,7 @@ static void poll_plan(Source *source) {
 
     if (plan->ops)
         plan->ops->poll(source, self->bindings.budget);
-    else if (must_look_at_groups(source, plan)) {
+    if (must_look_at_groups(source, plan)) {
         source->services->round++;
         TAILQ_EACH(binding, &self->bindings.all, link)
             binding_read_unproven(binding);
@@ -384,6 +428,7 @@ const SourceOps perf_source = {
     .commit = commit,
     .update = update,
     .read = read_counters,
+    .end_interval = end_interval,
     .poll = poll_plan,
     .done = done,
     .targets = {add_workload, remove_workload, add_target, remove_target, after_scan,

@@ -46,6 +46,12 @@ static bool check_is_claimed(const Check *check, const char *name) {
     return claimed && claimed->section == check->section;
 }
 
+bool check_is_shared(const Check *check, const char *name) {
+    const Claimed *claimed = INDEX_FIND(&check->claims, name, Claimed, key);
+
+    return claimed && claimed->devices.n > 1;
+}
+
 int check_mode(Check *check, const char *resource, const char *mode, Origin origin) {
     const Claimed *first = INDEX_FIND(&check->claims, resource, Claimed, key);
 
@@ -106,22 +112,28 @@ static int check_input(const Check *check, const char *input, Origin origin) {
         spelling_hint(&spelling));
 }
 
-static int check_derived(Check *check, const Item *item) {
+static int check_derived(Check *check, const DerivedNames *names, const Item *item) {
     CLEANUP(expression_done) Expression expression = {0};
     size_t n_events = 0;
 
-    int r = expression_parse(item->text, &expression, check->error);
+    int r = derived_parse(names, item, &expression, check->error);
     if (r == -EINVAL)
         return refuse_at(check->error, item->origin, "derived.%s: %s", item->name,
                          check->error->text);
     FOREACH(input, expression.inputs.items, expression.inputs.n)
         if (r >= 0 && !streq(*input, SECONDS_INPUT)) {
             n_events++;
-            r = check_input(check, *input, item->origin);
+            r = strings_contain(&check->sharing, *input)
+                    ? refuse_at(
+                          check->error, item->origin,
+                          "derived.%s: %.100s shares its metric with another event; give it a "
+                          "name of its own with event.NAME",
+                          item->name, *input)
+                    : check_input(check, *input, item->origin);
         }
     return r >= 0 && n_events == 0
                ? refuse_at(check->error, item->origin, "derived.%s names no event", item->name)
-               : r;
+               : MIN(r, 0);
 }
 
 static int check_peak_names(const Check *check, const Item *item) {
@@ -141,8 +153,8 @@ static int check_peak_names(const Check *check, const Item *item) {
 
 /* Refuses `peaks` and `derived.NAME` that would be wrong on every machine. */
 static int check_analysis(Check *check) {
+    CLEANUP(derived_names_done) DerivedNames names = {0};
     const SectionConfig *section = check->section;
-    int r = 0;
 
     if (section->enabled == ENABLED_NO)
         return 0;
@@ -151,10 +163,11 @@ static int check_analysis(Check *check) {
         return refuse_at(check->error, section->peaks.items->origin,
                          "peak_window is shorter than the interval");
 
+    int r = derived_names_init(&names, section);
     for (size_t i = 0; r >= 0 && i < section->peaks.n; i++)
         r = check_input(check, section->peaks.items[i].text, section->peaks.items[i].origin);
     for (size_t i = 0; r >= 0 && i < section->derived.n; i++)
-        r = check_derived(check, &section->derived.items[i]);
+        r = check_derived(check, &names, &section->derived.items[i]);
     for (size_t i = 0; r >= 0 && i < section->derived.n; i++) {
         AUTO_FREE char *name = metric_name(section->name, section->derived.items[i].name, NULL);
 
@@ -169,6 +182,7 @@ static int check_analysis(Check *check) {
 static void check_done(Check *check) {
     index_free_all(&check->claims, claimed_free);
     strings_done(&check->events);
+    strings_done(&check->sharing);
 }
 
 static int check_sections(const Config *config, const Collector *const *collectors, Error *error) {
@@ -181,6 +195,7 @@ static int check_sections(const Config *config, const Collector *const *collecto
         check.section = section;
         check.events_vary = false;
         strings_done(&check.events);
+        strings_done(&check.sharing);
         FOREACH(source, collector->sources, collector_n_sources(collector))
             if (r >= 0 && source->ops->check)
                 r = source->ops->check(source->driver, &check);

@@ -10,6 +10,7 @@ struct Check {
     Error *error;
     /* A section's sources fill these in. */
     Strings events;
+    Strings sharing;  /* those of its events whose metric is that of another too */
     bool events_vary; /* it has others, which only the machine can tell */
     Index claims;     /* of metric names and of exclusive resources */
 };
@@ -18,6 +19,8 @@ struct Check {
  * they are on different devices, which a label then tells apart; pass NULL for both otherwise. */
 int check_metric(Check *check, const char *name, const char *kind, const char *device,
                  Origin origin);
+
+bool check_is_shared(const Check *check, const char *name);
 
 /* Refuses a configuration that needs an exclusive resource in two modes. */
 int check_mode(Check *check, const char *resource, const char *mode, Origin origin);

@@ -14,6 +14,8 @@ static void end_read(Source *source, usec_t time) {
     source->read_state = READ_NONE;
     source->read_at = time;
     if (is_tick && time > source->metrics.last_tick) {
+        if (source->ops->end_interval)
+            source->ops->end_interval(source, time);
         metric_owner_tick(&source->metrics, time);
         analysis_end_interval(source->analysis, &source->metrics);
     }

@@ -13,6 +13,7 @@ static void free_discovery(Discovery *discovery) {
         collector_of(discovery->section)->sources[0].ops->free_plan(discovery->plan);
     target_scan_clear(&discovery->scan);
     strings_done(&discovery->notes);
+    own_counts_done(&discovery->own_counts);
     config_unref(discovery->config);
     free(discovery);
 }
@@ -283,7 +284,7 @@ void section_commit(Section *section) {
         source_wants_update(source);
     }
     if (is_new || (section->analysis.error < 0 && has_room)) {
-        analysis_configure(&section->analysis, section->settings);
+        analysis_configure(&section->analysis, section->settings, &section->discovery->own_counts);
         section->room_for_analysis = room_wanted_after(section, section->analysis.error);
     }
     target_set_apply(&section->targets, &section->discovery->scan);

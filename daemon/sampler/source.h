@@ -44,6 +44,7 @@ typedef struct Discovery {
     /* The sources fill these in. */
     Strings notes; /* for the operator: what was left out on purpose */
     void *plan;
+    OwnCounts own_counts;
     const char *attribution; /* how counts reach targets, for /api/collectors; static, or NULL */
     usec_t least_interval; /* for hardware that is dear to read; a written interval overrules it */
     TargetScan scan;       /* only what to look for; the scan follows when they are done */
@@ -120,6 +121,8 @@ struct SourceOps {
     /* Only reads, and hands the samples on. Returns false if a worker is at it, in which case
      * source_read_done() follows. */
     bool (*read)(Source *source);
+    /* After the read of a tick, for what is worked out from a whole interval. */
+    void (*end_interval)(Source *source, usec_t time);
     /* Every poll_interval, whatever the section's own interval is. */
     void (*poll)(Source *source);
     void (*done)(Source *source);

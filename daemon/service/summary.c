@@ -88,9 +88,10 @@ static json_t *summarize_family(const Family *family, size_t prefix_length) {
     if (n_added == 0)
         amount = NAN;
     return json_pack("{s:s+ ss so so sI so so ss so}", "name", family->name,
-                     metric_suffix(family->type), "title", family->name + prefix_length, "event",
-                     json_text(family->event), "unit", json_text(unit_of(family)), "series",
-                     (json_int_t)n_shown, "rate", json_number(counter ? amount : NAN), "level",
+                     family->has_namesake ? "" : metric_suffix(family->type), "title",
+                     family->name + prefix_length, "event", json_text(family->event), "unit",
+                     json_text(unit_of(family)), "series", (json_int_t)n_shown, "rate",
+                     json_number(counter ? amount : NAN), "level",
                      json_number(counter ? NAN : amount), "combined", way, "coverage",
                      json_number(least_coverage));
 }
@@ -123,7 +124,7 @@ void summarize_owner(const MetricOwner *owner, json_t **metrics) {
     AUTO_FREE char *prefix = metric_name(or_empty(owner->section), "", NULL);
 
     TAILQ_EACH(family, &owner->families, link)
-        if (family->type != METRIC_HISTOGRAM || family->buckets.native)
+        if (!family->is_internal && (family->type != METRIC_HISTOGRAM || family->buckets.native))
             json_append(metrics,
                         prefix ? summarize(family, MIN(strlen(prefix) + 1, strlen(family->name)))
                                : NULL);

@@ -3,12 +3,15 @@ import json
 import re
 import subprocess
 
+import pytest
 import yaml
 
 from harness import SOURCE, wait_for
 from harness.daemon import load
 from harness.every_family import start_with_every_family
 from harness.prometheus import Prometheus, job
+from sim.catalogue import CATALOGUE
+from sim.machine import Machine
 
 
 def monitoring_file(name):
@@ -30,10 +33,25 @@ def test_promtool_takes_the_configuration_and_passes_the_rules():
         assert rule.get("alert", rule.get("record")) in (SOURCE / "docs/fleet.md").read_text()
 
 
-def test_twenty_pmuds_under_one_prometheus(cgroups, start, spawn, sysfs, tmp_path):
+@pytest.fixture
+def simulated(tmp_path):
+    """For the CPU metrics: a machine with slots and one without. Their clocks wait for the test."""
+    models = [CATALOGUE[name](lambda **options: Machine(tmp_path / name, **options))
+              for name in ("Sapphire Rapids", "Neoverse N1")]
+    machines = [model.machine for model in models]
+    for model, machine in zip(models, machines):
+        machine.cgroup("/job").load(model.pipeline)
+        machine.start("[cpu:pipeline]\nmetrics = topdown, misses\n"
+                      "[cpu:services]\nmetrics = topdown\ncgroups = /job")
+    yield machines
+    assert [machine.shut_down() for machine in machines] == [0, 0]
+
+
+def test_twenty_pmuds_under_one_prometheus(cgroups, simulated, start, spawn, sysfs, tmp_path):
     calls = "\n[soft:calls]\nevent.n = syscalls:sys_enter_getitimer"
     fleet = [start("default_collectors = yes" + calls) for _ in range(19)]
     fleet.append(start_with_every_family(start, spawn, sysfs, cgroups, calls))
+    fleet += [machine.pmud for machine in simulated]
 
     for name in ("rules.yml", "alerts.yml"):
         (tmp_path / name).write_text(re.sub(r"for: \d+m", "for: 1s", monitoring_file(name)))
@@ -44,8 +62,12 @@ def test_twenty_pmuds_under_one_prometheus(cgroups, start, spawn, sysfs, tmp_pat
         rule_files=shipped["rule_files"], **{"global": {"evaluation_interval": "1s"}})
 
     def wait_for_query(expression, expected=None):
-        wait_for(lambda: (result := prometheus.query(expression)) and expected in (None, result),
-                 timeout=90, pause=0.2)
+        def has_answer():
+            for machine in simulated:
+                machine.run(1)
+            return (result := prometheus.query(expression)) and expected in (None, result)
+
+        wait_for(has_answer, timeout=90, pause=0.2)
 
     wait_for_query("count(count by (instance) (pmud_soft_calls_n_total))", [20])
     load("getitimer", 12345)
@@ -61,7 +83,7 @@ def test_twenty_pmuds_under_one_prometheus(cgroups, start, spawn, sysfs, tmp_pat
     # The simulated z16 has the rest; see tests/sim/catalogue.
     of_z16 = re.compile(r"pmud_(cpumcf_(l1|[di]+cw_)|perf_pai_)")
     assert named and {name for name in named if not of_z16.match(name)} <= {
-        sample.name for sample in fleet[-1].metrics().samples}
+        sample.name for pmud in fleet[-3:] for sample in pmud.metrics().samples}
 
     down = 'ALERTS{alertname="PmudDown", alertstate="firing"}'
     assert prometheus.rows(down) == []

@@ -64,7 +64,8 @@ def test_every_command_and_option_is_described_and_completed():
              'echo "${COMPREPLY[@]}"', SOURCE / "packaging/completion/pmud", *words],
             capture_output=True, text=True).stdout.split()
 
-    assert {*complete(""), *complete("doctor", "")} == {*commands, *(f"--{o}" for o in options)}
+    assert {*complete(""), *complete("doctor", ""), *complete("import", "")} == {
+        *commands, *(f"--{o}" for o in options)}
     assert complete("-c", "status", "--log-level", "d") == ["debug"]
 
 

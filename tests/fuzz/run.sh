@@ -6,7 +6,7 @@ source=$(cd "$(dirname "$0")/../.." && pwd)
 build=$(cd "$1" && pwd)
 seconds=$2
 shift 2
-[ $# -gt 0 ] || set -- config trace events sysfs expression request gpu_metrics elf arguments symbols channel
+[ $# -gt 0 ] || set -- config trace events sysfs table expression request gpu_metrics elf arguments symbols channel
 
 for target; do
     mkdir -p "$build/work/$target/found"

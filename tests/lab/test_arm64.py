@@ -204,3 +204,34 @@ def test_without_a_jit_auto_takes_descriptors(guest):
     guest.run("echo 1 >/proc/sys/net/core/bpf_jit_enable; pmud reload")
     assert section["attribution"] == "descriptors" and "bpf_jit_enable" in section["notes"][0]
     assert guest.section("soft")["attribution"] == "bpf"
+
+
+@pytest.mark.parametrize("attribution", ["bpf", "descriptors"])
+def test_metrics_count_what_this_pmu_has_by_cgroup_and_explain_the_rest(guest, attribution):
+    """QEMU's Cortex-A57 counts cycles and instructions, but neither stalls nor misses."""
+    mount_cgroups(guest)
+    guest.run("mkdir -p /sys/fs/cgroup/one")
+    guest.start_pmud(f"attribution = {attribution}\n[cpu]\ncgroups = /one\n"
+                     "metrics = topdown2, misses, frequency\nevents = {instructions, task-clock}:W")
+    guest.run(f"sh -c 'echo 0 >/sys/fs/cgroup/one/cgroup.procs; exec load spin {TURNS // 2}'")
+    metrics, events = guest.metrics(), guest.events("cpu")
+    assert [metrics.total(f"pmud_cpu_{name}_total", cgroup="/one")
+            for name in ("instructions", "cycles", "unhalted_seconds")] == pytest.approx(
+                [TURNS, TURNS, TURNS / 1e9], rel=0.05)
+    assert "stall" not in guest.run("ls /sys/bus/event_source/devices/armv8_pmuv3/events")
+    for name in ("slots", "stalled_cycles", "misses"):
+        assert f"pmud_cpu_{name}" not in metrics.text
+    assert {(labels["event"], labels["reason"]) for labels in metrics.labels("pmud_event_failed")
+            } == {("topdown2", "unsupported"), ("misses", "unsupported")}
+    assert events["misses.l1d"]["cause"] == "armv8_pmuv3 has no event l1d_cache_refill"
+    assert events["topdown2"]["cause"] == "this Arm core has no events for it"
+    assert events["reference_cycles"]["state"] == "absent"
+
+
+def test_a_weak_group_is_split_where_the_driver_would_take_one_event_too_many(guest):
+    """Its check of a group passes over a leader that is off, so it would accept these eight."""
+    events = ", ".join(f"armv8_pmuv3/event=0x11,config2={i},name=c{i}/u" for i in range(8))
+    guest.start_pmud(f"[cpu]\nevents = {{{events}}}:W")
+    wait_for(lambda: len(guest.api("counters")["counters"]) == 8)
+    assert list(rises(guest, TURNS).values()) == [pytest.approx(2 * TURNS, rel=0.05)] * 8
+    assert "They need 2 turns" in guest.section("cpu")["notes"][0]

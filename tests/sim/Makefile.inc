@@ -18,4 +18,6 @@ EXTRA_DIST += $(SIM_KERNEL) $(SIM_INCLUDES) tests/sim/conftest.py tests/sim/mach
 EXTRA_DIST += tests/sim/test_groups.py tests/sim/test_scheduler.py tests/sim/test_sections.py \
 	tests/sim/test_targets.py
 EXTRA_DIST += tests/sim/test_accounting.py tests/sim/test_costs.py
+EXTRA_DIST += tests/sim/cores.py tests/sim/oracle.py tests/sim/test_cpu_metrics.py \
+	tests/sim/test_import.py tests/sim/test_lists.py tests/sim/test_oracle.py tests/sim/test_topdown.py
 EXTRA_DIST += tests/sim/catalogue tests/sim/test_catalogue.py tests/sim/test_machines.py

@@ -15,12 +15,14 @@ from harness.sysfs import Sysfs
 from .workloads import ANY, MACHINE, TASK, Cgroup, Load, Process
 
 CALLS = ["open", "read", "ioctl", "close", "value", "file"]  # Call in kernel/calls.h
-SETTINGS = ["absent_cpus", "extended_type", "slots", "authority", "outage", "resets"]  # Setting
+SETTINGS = ["absent_cpus", "extended_type", "slots", "authority", "outage", "resets",
+            "spare_counters"]  # Setting
 CONFIG1_FACTOR = 0x9e3779b97f4a7c15
 HARDWARE, SOFTWARE, TRACEPOINT, CACHE, RAW = range(5)
 GENERIC_EVENTS = {
     HARDWARE: ["cycles", "instructions", "cache-references", "cache-misses", "branches",
-               "branch-misses", "bus-cycles"],
+               "branch-misses", "bus-cycles", "stalled-cycles-frontend", "stalled-cycles-backend",
+               "ref-cycles"],
     SOFTWARE: ["cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations",
                "minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy"]}
 FOREVER = float("inf")
@@ -71,6 +73,7 @@ class Machine:
         self.codes = {name: (type, config) for type, names in GENERIC_EVENTS.items()
                       for config, name in enumerate(names)}
         self.codes |= {"L1-dcache-loads": (CACHE, 0), "L1-dcache-load-misses": (CACHE, 1 << 16)}
+        self.table = root / "lib/events.json"
         self.cpus, self.sockets, self.types = cpus, sockets, {}
         self.cgroups, self.rules, self.uncore_pmus, self.watchdogs = {}, [], [], {}
         self.pids = itertools.count(5_000_000)  # higher than any real one
@@ -196,6 +199,10 @@ class Machine:
         self.add_pmu(name, type, driver, counters, events, cpumask=self._cpumask(), **files)
         self.uncore_pmus.append(name)
 
+    def set_cpuinfo(self, fields):
+        (self.procfs / "cpuinfo").write_text(
+            "".join(f"{key}\t: {value}\n" for key, value in fields.items()))
+
     def start_watchdog(self):
         self.nmi_watchdog = True
         self.watchdogs = {cpu: self.open("cycles", cpu, pinned=True) for cpu in range(self.cpus)}
@@ -286,7 +293,7 @@ class SimulatedDaemon(Daemon):
 
     def text(self, body):
         trees = f"sysfs = {self.machine.sysfs.root}\nprocfs = {self.machine.procfs}"
-        return f"{super().text(body)}\n[daemon]\n{trees}\n"
+        return f"{super().text(body)}\n[daemon]\n{trees}\nevent_table = {self.machine.table}\n"
 
     def connect(self):
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=TIMEOUT)

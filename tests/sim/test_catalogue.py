@@ -83,8 +83,13 @@ def rule_test(model, example, samples):
               for sample, rate in samples if sample.name in names]
     tests = [{"expr": f"sum(round({selector(rule, labels)} / {value}, {2 * TOLERANCE}))",
               "exp_samples": [{"labels": "{}", "value": 1}]}
-             for expectation in model.recorded if applies(expectation, example)
-             for _, rule, labels, value in [expectation]] + [{"expr": "ALERTS"}]
+             for own, rule, labels, value in model.recorded
+             if own == example or (own is None and example not in model.crowding)]
+    if example in model.crowding:
+        tests.append({"expr": "group by (alertname) (ALERTS)",
+                      "exp_samples": [{"labels": '{alertname="PmudCoverageLow"}', "value": 1}]})
+    else:
+        tests.append({"expr": "ALERTS"})
     return {"name": example, "interval": "1m", "input_series": series,
             "promql_expr_test": [{**test, "eval_time": "6m"} for test in tests]}
 
@@ -93,6 +98,7 @@ def rule_test(model, example, samples):
 def test_a_machine_gives_what_was_scripted(make_machine, tmp_path, name):
     model = CATALOGUE[name](make_machine)
     expect_common(model)
+    model.machine.load(model.pipeline)
     pmud = model.machine.start("")
     tests = []
     for example, text in EXAMPLES.items():

@@ -10,8 +10,12 @@
 static double value_of(const char *text, const double *inputs) {
     CLEANUP(expression_done) Expression expression = {0};
 
-    assert_int_equal(expression_parse(text, &expression, &(Error){0}), 0);
-    return expression_value(&expression, inputs);
+    double values[EXPRESSION_STEPS_MAX];
+    int step = expression_add(&expression, text, NULL, NULL, &(Error){0});
+
+    assert_true(step >= 0);
+    expression_evaluate(&expression, inputs, values);
+    return values[step];
 }
 
 TEST(expressions_follow_the_usual_rules) {
@@ -22,14 +26,55 @@ TEST(expressions_follow_the_usual_rules) {
     assert_true(isnan(value_of("1e300 * 1e300", NULL)));
 }
 
+TEST(perfs_operators_and_functions_work) {
+    assert_true(value_of("1 | 1 ^ 1", NULL) == 1 && value_of("1 ^ 1 & 0", NULL) == 1);
+    assert_true(value_of("1 & 2 > 3 - 2", NULL) == 1 && value_of("7.9 % 3", NULL) == 1);
+    assert_true(value_of("1 if a < 0 else 2 if a < 9 else 3", (double[]){5}) == 2);
+    assert_true(value_of("min(a, 2) + max(a, 2) * 10 + d_ratio(a, a - 5)", (double[]){5}) == 52);
+    assert_true(value_of("1 / a if a > 0 else 7", (double[]){0}) == 7);
+    assert_true(value_of("max / min", (double[]){6, 2}) == 3);
+    assert_true(isnan(value_of("max(a, 0)", (double[]){NAN})));
+    assert_true(isnan(value_of("1 if a else 2", (double[]){NAN})));
+    assert_true(isnan(value_of("3 % a", (double[]){0.5})) && isnan(value_of("NaN", NULL)));
+}
+
+/* lN is twice the level below it, so it would have 2^N operands if it were written out. */
+static int look_up(void *userdata, const char *name, Meaning *ret, Error *error) {
+    static char texts[50][32];
+    long level = name[0] == 'l' ? strtol(name + 1, NULL, 10) : 0;
+
+    if (level > 0) {
+        (void)snprintf(texts[level], sizeof(texts[level]), "l%ld + l%ld", level - 1, level - 1);
+        ret->text = texts[level];
+    } else if (streq(name, "circle"))
+        ret->text = "1 + circle";
+    ret->is_number = is_machine_constant(name);
+    return 0;
+}
+
+TEST(names_are_looked_up_once_and_only_where_they_matter) {
+    CLEANUP(expression_done) Expression expression = {0};
+    double values[EXPRESSION_STEPS_MAX];
+    int step = expression_add(&expression,
+                              "circle if #smt_on | has_event(x) else l40 + cpu@a\\-b\\,c\\=1@k",
+                              look_up, NULL, &(Error){0});
+
+    assert_int_equal(expression.inputs.n, 2);
+    assert_string_equal(expression.inputs.items[1], "cpu/a-b,c=1/k");
+    expression_evaluate(&expression, (double[]){1, 3}, values);
+    assert_true(values[step] == 0x1p40 + 3);
+    assert_int_equal(expression_add(&expression, "circle", look_up, NULL, &(Error){0}), -EINVAL);
+}
+
 TEST(broken_expressions_are_refused) {
-    static const char *const texts[] = {"",      "a +",    "(a", "a)",   "a b",
-                                        "1e999", "a ** b", "2a", "a % b"};
+    static const char *const texts[] = {
+        "",   "a +",    "(a",     "a)",     "a b",     "1e999",           "a ** b",
+        "2a", "a >= b", "a if b", "min(a)", "sqrt(a)", "has_event(a + b)"};
 
     FOREACH(text, texts, ELEMENTSOF(texts)) {
         CLEANUP(expression_done) Expression expression = {0};
 
-        assert_int_equal(expression_parse(*text, &expression, &(Error){0}), -EINVAL);
+        assert_int_equal(expression_add(&expression, *text, NULL, NULL, &(Error){0}), -EINVAL);
     }
 }
 
@@ -64,7 +109,7 @@ TEST(random_expressions_have_their_value) {
     }
 }
 
-TEST(the_deepest_expression_fits_the_stack) {
+TEST(the_deepest_expression_has_its_value) {
     AUTO_BUFFER Buffer text = {0};
 
     for (int i = 0; i < EXPRESSION_DEPTH_MAX; i++)

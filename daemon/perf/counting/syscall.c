@@ -31,6 +31,7 @@ static int open_with(const EventTraits *traits, unsigned exclude, OpenSite site)
     a.attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED |
                          PERF_FORMAT_TOTAL_TIME_RUNNING;
     a.attr.disabled = site.leader < 0;
+    a.attr.enable_on_exec = site.is_trial && site.leader < 0;
     a.attr.pinned = traits->pinned;
     a.attr.inherit = a.attr.inherit_thread = site.inherit;
     a.attr.remove_on_exec = site.until_exec;
@@ -38,6 +39,7 @@ static int open_with(const EventTraits *traits, unsigned exclude, OpenSite site)
     a.attr.exclude_kernel = (exclude & EXCLUDE_KERNEL) != 0;
     a.attr.exclude_hv = (exclude & EXCLUDE_HYPERVISOR) != 0;
     a.attr.exclude_host = (exclude & EXCLUDE_HOST) != 0;
+    a.attr.exclude_idle = (exclude & EXCLUDE_IDLE) != 0;
     a.attr.exclude_guest = (exclude & EXCLUDE_GUEST) != 0;
 
     long fd = syscall(SYS_perf_event_open, &a, site.pid, site.cpu, site.leader,

@@ -12,6 +12,9 @@ typedef struct OpenSite {
     bool cgroup;  /* `pid` is a descriptor of its directory */
     bool inherit; /* by threads, not by child processes */
     bool until_exec;
+    /* It will never be enabled. Arm's driver would leave such a leader out when it checks whether a
+     * group fits, unless it waits for an exec. */
+    bool is_trial;
 } OpenSite;
 
 /* A descriptor or a negative errno. Reads of it give a GroupReading. */

@@ -146,6 +146,8 @@ bool is_clock(const Encoding *encoding) {
 const char *why_modifiers_are_ignored(const Encoding *encoding, const char *modifiers) {
     if (strpbrk(modifiers, "GH"))
         return "software events cannot tell guests from the host";
+    if (strchr(modifiers, 'I'))
+        return "software events cannot leave out the idle task while they are only counted";
     if (modifiers[0] && (is_clock(encoding) || encoding->type != PERF_TYPE_SOFTWARE))
         return "clocks, tracepoints and probes cannot tell user from kernel";
     return NULL;

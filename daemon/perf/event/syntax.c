@@ -1,25 +1,28 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/event/syntax.h"
 
+#include <linux/perf_event.h>
+
 #include "config/syntax.h"
+#include "metrics/expression.h"
 #include "perf/event/foreign.h"
 #include "perf/event/generic.h"
 #include "perf/event/pmu.h"
 
-#define MODIFIERS "ukhGH"
+/* Those that change what is counted. */
+#define COUNTING_MODIFIERS "ukhGHI"
 
+/* The rest say how perf is to sample or to read the event, which changes nothing about a count. */
 static int add_modifiers(EventSpec *spec, const char *modifiers, Error *error) {
     for (; *modifiers; modifiers++) {
-        if (strchr("pPSDWIeb", *modifiers))
-            return refuse(error,
-                          "pmud does not take the modifier '%c': it neither samples nor pins; it "
-                          "takes u, k, h, G and H",
-                          *modifiers);
-        if (!strchr(MODIFIERS, *modifiers))
-            return refuse(error, "unknown modifier in '%.20s'; there are u, k, h, G and H",
+        if (!strchr(EVENT_MODIFIERS, *modifiers))
+            return refuse(error, "unknown modifier in '%.20s'; there are u, k, h, G, H, I and W",
                           modifiers);
-        if (!strchr(spec->modifiers, *modifiers))
+        if (strchr(COUNTING_MODIFIERS, *modifiers) && !strchr(spec->modifiers, *modifiers))
             spec->modifiers[strlen(spec->modifiers)] = *modifiers;
+        spec->is_weak |= *modifiers == 'W';
+        if (strchr("DeR", *modifiers))
+            spec->refused_modifier = *modifiers;
     }
     return 0;
 }
@@ -61,30 +64,54 @@ static bool is_generic_or_raw(const char *name) {
     return generic_find(name, &(GenericEvent){0}) || raw_event_parse(name, &(uint64_t){0});
 }
 
+bool is_sampling_term(const char *name) {
+    return streq(name, "period") || streq(name, "freq");
+}
+
+static bool is_all_of(const char *text, const char *letters) {
+    return text[0] && !text[strspn(text, letters)];
+}
+
+static bool has_only_sampling_terms(const EventSpec *spec) {
+    FOREACH(term, spec->terms.items, spec->terms.n)
+        if (!is_sampling_term(term->name))
+            return false;
+    return true;
+}
+
 static int parse_pmu_event(char *text, EventSpec *spec, Error *error) {
     CLEANUP(list_done) List terms = {0};
     char *opening = strchr(text, '/'), *closing = strchr(opening + 1, '/');
 
-    if (!closing)
+    /* cAdvisor leaves it out after an event's name, and has a colon before its mask. */
+    char *colon = closing ? NULL : strchr(opening, ':');
+    if (colon && !is_all_of(colon + 1, EVENT_MODIFIERS))
+        *colon = '.';
+    if (!closing && (!opening[1] || strpbrk(opening, "=,:")))
         return refuse(error, "the closing / of PMU/TERMS/ is missing");
-    *opening = *closing = '\0';
+    const char *modifiers = closing ? closing + 1 : "";
+    *opening = '\0';
+    if (closing)
+        *closing = '\0';
     spec->form = FORM_PMU;
 
     int r = check_word(text, "", error);
-    if (r >= 0 && closing[1])
-        r = check_word(closing + 1, ":", error);
+    if (r >= 0 && modifiers[0])
+        r = check_word(modifiers, ":", error);
     if (r >= 0)
-        r = add_modifiers(spec, closing + 1 + (closing[1] == ':'), error);
+        r = add_modifiers(spec, modifiers + (modifiers[0] == ':'), error);
     if (r >= 0)
         r = terms_parse(opening + 1, &terms, error);
     for (size_t i = 0; r >= 0 && i < terms.n; i++)
         r = take_term(spec, &terms.items[i], error);
     if (r < 0)
         return r;
-    /* In cycles/name=x/, the word before the slash is an event and not a PMU. */
-    if (spec->terms.n == 0 && is_generic_or_raw(text))
+    /* In cycles/name=x/ and cycles/period=1000/, the first word is an event and not a PMU. */
+    if (has_only_sampling_terms(spec) &&
+        (terms.n > 0 ? !streq(text, "cpu") : is_generic_or_raw(text))) {
         spec->form = FORM_NAME;
-    else if (spec->terms.n == 0)
+        list_done(&spec->terms);
+    } else if (spec->terms.n == 0)
         return refuse(error, "there is no event between the slashes");
     return set_text(&spec->base, text);
 }
@@ -101,21 +128,36 @@ static bool is_tracepoint(const char *text) {
     return true;
 }
 
+/* libpfm4 has masks such as L2_LINES_IN:S, and modifiers of its own such as :e. It spells a name in
+ * capitals and with colons, and perf with dots or in lower case. */
+static bool is_modified_vendor_name(const char *text, const char *colon) {
+    bool is_perfs =
+        strchr(text, ':') == colon && (strchr(text, '.') || islower((unsigned char)*text));
+
+    /* A tracepoint such as a:b has no dot. */
+    return is_all_of(colon + 1, !is_perfs           ? "ukhGHp"
+                                : strchr(text, '.') ? "ukhGHIWpPSDRb"
+                                                    : "ukhGHIWpPSDR");
+}
+
 /* Returns the colon before the modifiers, or NULL if there are none. */
 static char *find_modifiers(char *text) {
     char *first = strchr(text, ':'), *last = strrchr(text, ':');
+    GenericEvent generic = {0};
+
     if (!first)
         return NULL;
-
     *first = '\0';
-    bool is_whole_name = is_generic_or_raw(text);
+    bool is_whole_name = generic_find(text, &generic) || raw_event_parse(text, &(uint64_t){0}) ||
+                         streq(text, DURATION_INPUT);
     *first = ':';
-    /* Some tracepoint systems, such as "node", are spelled like a cache. */
-    if (is_whole_name && !strpbrk(first, "_*"))
+    /* Some tracepoint systems, such as "node", are spelled like a cache. So is Intel's L1D. */
+    if (is_whole_name &&
+        (generic.type != PERF_TYPE_HW_CACHE || is_all_of(first + 1, EVENT_MODIFIERS)))
         return first;
     if (last != first && is_tracepoint(text))
         return strchr(first + 1, ':');
-    return last[1] && !last[1 + strspn(last + 1, MODIFIERS)] ? last : NULL;
+    return is_modified_vendor_name(text, last) ? last : NULL;
 }
 
 static int parse_named_event(char *text, EventSpec *spec, Error *error) {
@@ -202,8 +244,11 @@ static int parse_event(const Item *item, const char *group_modifiers, EventSpec 
     if (spec->given_name && !has_letter_or_digit(spec->given_name))
         return refuse(error, "a name needs a letter or a digit");
 
-    bool needs_colon = own == 0 && spec->modifiers[0] && spec->form != FORM_PMU;
-    spec->text = format_text("%s%s%s", item->text, needs_colon ? ":" : "", spec->modifiers + own);
+    const char *joint = own > 0 || !spec->modifiers[0]                        ? ""
+                        : spec->form != FORM_PMU                              ? ":"
+                        : strchr(item->text, '/') == strrchr(item->text, '/') ? "/"
+                                                                              : "";
+    spec->text = format_text("%s%s%s", item->text, joint, spec->modifiers + own);
     return spec->text ? 0 : -ENOMEM;
 }
 
@@ -365,8 +410,8 @@ unsigned modifiers_exclude(const char *modifiers) {
         exclude |= EXCLUDE_USER | EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR;
     if (strpbrk(modifiers, "GH"))
         exclude |= EXCLUDE_HOST | EXCLUDE_GUEST;
-    const char *letters = "ukhHG"; /* in the order of the EXCLUDE_ bits */
+    const char *letters = "ukhHGI"; /* in the order of the EXCLUDE_ bits */
     for (; *modifiers; modifiers++)
-        exclude &= ~(1U << (strchr(letters, *modifiers) - letters));
+        exclude ^= 1U << (strchr(letters, *modifiers) - letters);
     return exclude;
 }

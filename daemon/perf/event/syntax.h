@@ -48,9 +48,13 @@ typedef struct EventSpec {
     List terms;       /* all except name= */
     char *given_name; /* from name= or event.NAME, or NULL */
     ProbeSpec probe;
-    char *filter; /* a tracepoint's filter, or NULL */
-    char modifiers[8];
-    unsigned group; /* shared by the members of one {group}; 0 outside a group */
+    char *filter;          /* a tracepoint's filter, or NULL */
+    char modifiers[8];     /* those that change what is counted */
+    char refused_modifier; /* one that pmud cannot honour, or 0 */
+    bool is_weak;          /* its group may be split if it does not fit */
+    bool has_repeats;      /* later groups have the same event */
+    bool is_repeat;        /* an earlier group has the same event, and that one is served */
+    unsigned group;        /* shared by the members of one {group}; 0 outside a group */
     Origin origin;
     bool is_default;
 } EventSpec;
@@ -64,6 +68,9 @@ typedef struct EventSpecs {
 int event_specs_parse(const Item *item, EventSpecs *specs, Error *error);
 int event_specs_add_bundle(EventSpecs *specs, const char *name, Origin origin, bool is_default);
 void event_specs_done(EventSpecs *specs);
+
+/* Whether the term only says how to sample, so that `perf stat` passes over it too. */
+bool is_sampling_term(const char *name);
 
 /* Whether it can stand for events of several names. A glob over PMUs alone does not count. */
 bool event_spec_is_glob(const EventSpec *spec);
@@ -81,6 +88,7 @@ enum {
     EXCLUDE_HYPERVISOR = 1 << 2,
     EXCLUDE_HOST = 1 << 3,
     EXCLUDE_GUEST = 1 << 4,
+    EXCLUDE_IDLE = 1 << 5,
 };
 
 unsigned modifiers_exclude(const char *modifiers);

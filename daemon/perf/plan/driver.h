@@ -3,11 +3,14 @@
 
 #include "config/targets.h"
 #include "perf/event/syntax.h"
+#include "perf/event/table.h"
 #include "perf/plan/cpu_map.h"
+#include "sampler/processor.h"
 #include "sampler/watch.h"
 
 /* What a collector of perf events provides. It turns events as they are written into drafts; all
- * that follows (placing, sharing, opening, scaling, retrying) is done for it. Such a collector is
+ * that follows (placing, sharing, opening, scaling, retrying) is done for it. It gets the events
+ * that it claims from the sections of all such collectors, not only its own. Such a collector is
  *
  *     {.type = {NAME, KEYS}, .sources = {{&perf_source, &DRIVER}}} */
 
@@ -47,14 +50,21 @@ typedef struct PerfDriver {
      * collector counts the event. */
     int (*resolve)(Planner *planner, const EventSpec *spec);
     int (*list)(Planner *planner, Strings *events);
+    /* Optional: the terms of a name that neither sysfs nor the event table need have; or NULL. */
+    const char *(*builtin_terms)(Planner *planner, const Pmu *pmu, const char *name);
     /* Optional: how many values, from 0 up, a term that is written as ? stands for; else 0. */
     unsigned (*range_of)(const Planner *planner, const Pmu *pmu, const char *term);
 } PerfDriver;
 
 /* Makes a section's plan. A driver may read these fields, and set `context`. */
 struct Planner {
-    const PerfDriver *driver;
+    const PerfDriver
+        *driver; /* of the collector that is resolving, which may be another's section */
     Discovery *discovery;
+    const Collector *collector;
+    const struct Component *component; /* see components.h; NULL for an event that is written */
+    unsigned n_groups;                 /* that have been made to fit the counters */
+    bool tells_turns; /* pmud has chosen some of the events or their groups; see note_turns() */
     const EventSpec *written; /* the event that is being resolved */
     const void *context;      /* what `resolve` has to tell its DraftHandler */
     PmuSet pmus;
@@ -64,11 +74,20 @@ struct Planner {
     Failure *obstacle; /* to that, in one of the events */
     int tracefs;       /* see planner_tracefs() */
     Failure *tracefs_failure;
+    char processor[PROCESSOR_ID_MAX]; /* see planner_processor() */
+    bool has_table;                   /* see planner_table() */
+    NameTable table;
+    Failure *table_failure;
 };
 
 /* The perf source's list() and discover(). */
 int plan_list(const void *driver, Discovery *discovery, Strings *events);
 int plan_discover(const void *driver, Discovery *discovery);
+
+/* Whether the event at hand is a part of one of this collector's own FORM_BUNDLE events. */
+static inline bool planner_is_in_bundle(const Planner *planner) {
+    return planner->written->form == FORM_BUNDLE && !planner->component;
+}
 
 /* Some events count only in a group that a certain other event leads. */
 typedef enum GroupRole {
@@ -114,6 +133,9 @@ int plan_failure(Planner *planner, const EventSpec *spec, Failure *failure);
 /* The same, for one of the PMUs that an event may match. */
 int plan_failure_on(Planner *planner, const EventSpec *spec, const Pmu *pmu, Failure *failure);
 
+/* The same, for a part of the written event that goes by this name. */
+int plan_failure_as(Planner *planner, const char *name, Failure *failure);
+
 /* For a default event that the machine withholds: like plan_failure(), but it is no failure. */
 int plan_absence(Planner *planner, const EventSpec *spec, Failure *failure);
 
@@ -129,12 +151,22 @@ int plan_watch(Planner *planner, Watch watch);
 /* tracefs's events directory, which the planner keeps; or -1, and a Failure for the caller. */
 int planner_tracefs(Planner *planner, Failure **ret_failure);
 
+/* See processor_identify(). */
+const char *planner_processor(Planner *planner);
+
+/* The event table, which is empty if there is none that can be used. */
+const NameTable *planner_table(Planner *planner);
+/* For a name that is nowhere, after a look at the table: adds what is wrong with that, and how to
+ * mend it. Takes the failure. */
+Failure *planner_blame_table(const Planner *planner, Failure *failure);
+
 /* Whether no other collector has a better claim to the PMU's events. */
 bool planner_owns_pmu(const Planner *planner, const char *name);
 
 /* Events of sysfs PMUs: expands the globs of a PMU/TERMS/ spec, or looks for a bare name on every
- * PMU, and passes each encoded event to `add`, which completes the draft and plans it. Returns how
- * many events or failures were planned, which for a bare name may be 0. */
+ * PMU, in the built-in names and in the event table, and passes each encoded event to `add`, which
+ * completes the draft and plans it. Returns how many events or failures were planned, which for a
+ * bare name may be 0. */
 typedef int (*DraftHandler)(Planner *planner, Draft *draft);
 int resolve_in_sysfs(Planner *planner, const EventSpec *written, DraftHandler add);
 
@@ -145,8 +177,10 @@ int resolve_text_in_sysfs(Planner *planner, const char *text, DraftHandler add);
 
 /* False unless the PMU has an event of this name, without parameters. */
 bool encode_alias(const Pmu *pmu, const char *name, Encoding *ret);
+/* Adds the terms' bits to the encoding. False if the PMU does not take them. */
+bool encode_terms(const Pmu *pmu, const char *terms, Encoding *encoding);
 
-/* Adds PMU/ALIAS/ for the PMUs that the collector owns. */
+/* Adds PMU/ALIAS/ and the event table's names for the PMUs that the collector owns. */
 int list_in_sysfs(Planner *planner, Strings *events);
 
 /* Kernel and user probes, as events. For worker threads. */

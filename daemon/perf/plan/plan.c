@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/plan/plan.h"
 
-#include "perf/counting/syscall.h"
+#include "perf/plan/groups.h"
 
-static void planned_event_done(PlannedEvent *event) {
+void planned_event_done(PlannedEvent *event) {
     free(event->name);
     free(event->metric);
     free(event->help);
@@ -24,6 +24,8 @@ void planned_event_fail(PlannedEvent *event, Failure *failure) {
         .optional = event->optional,
         .failure = failure_ref(failure),
         .written = event->written,
+        .collector = event->collector,
+        .formula = event->formula,
         .group = event->written->group,
         .pmu_identity = event->pmu_identity,
     };
@@ -32,9 +34,23 @@ void planned_event_fail(PlannedEvent *event, Failure *failure) {
     *event = failed;
 }
 
+void plan_truncate(Plan *plan, size_t n) {
+    while (plan->n_events > n)
+        planned_event_done(&plan->events[--plan->n_events]);
+}
+
+void planned_formula_free(PlannedFormula *formula) {
+    formula_done(&formula->formula);
+    free(formula->name);
+    free(formula->labels);
+    free(formula);
+}
+
 static void plan_free(Plan *plan) {
-    FOREACH(event, plan->events, plan->n_events)
-        planned_event_done(event);
+    plan_truncate(plan, 0);
+    FOREACH(formula, plan->formulas, plan->n_formulas)
+        planned_formula_free(*formula);
+    free(plan->formulas);
     FOREACH(cpu_map, plan->cpu_maps, plan->n_cpu_maps)
         cpu_map_free(*cpu_map);
     FOREACH(need, plan->needs, plan->n_needs)
@@ -77,7 +93,7 @@ static int settle_clashes(Plan *plan) {
     if (!sorted)
         return -ENOMEM;
     FOREACH(event, plan->events, plan->n_events)
-        if (event->metric)
+        if (event->metric && !event->formula)
             sorted[n++] = event;
     qsort(sorted, n, sizeof(PlannedEvent *), compare_series);
 
@@ -118,165 +134,13 @@ static void compact(Plan *plan) {
     plan->n_events = used;
 }
 
-/* Not counting leaders, which only some of the PMUs that a group is opened on may have. */
-static size_t count_written(const PlannedEvent *events, size_t n) {
-    const EventSpec *last = NULL;
-    size_t written = 0;
-
-    FOREACH(event, events, n)
-        if (event->role != ROLE_LEADER && event->written != last) {
-            last = event->written;
-            written++;
-        }
-    return written;
-}
-
-/* Moves an event to an earlier place, and keeps the order of the rest. */
-static void move_up(PlannedEvent *to, PlannedEvent *from) {
-    PlannedEvent moved = *from;
-
-    memmove(to + 1, to, (size_t)(from - to) * sizeof(PlannedEvent));
-    *to = moved;
-}
-
-static bool are_fellows(const PlannedEvent *a, const PlannedEvent *b) {
-    return a->group == b->group && a->pmu_identity == b->pmu_identity;
-}
-
-static bool has_follower(const Plan *plan, const PlannedEvent *leader) {
-    FOREACH(other, plan->events, plan->n_events)
-        if (other->role == ROLE_FOLLOWER && are_fellows(other, leader))
-            return true;
-    return false;
-}
-
-static bool is_spare_leader(const Plan *plan, const PlannedEvent *hidden) {
-    FOREACH(other, plan->events, plan->n_events)
-        if (other->role == ROLE_LEADER && are_fellows(other, hidden) &&
-            (other->metric || other < hidden))
-            return true;
-    return !has_follower(plan, hidden);
-}
-
-/* Each of these events has one counter, so one that is named again needs another group. A follower
- * takes its hidden leader along, which is the next event. */
-static void move_if_repeated(const Plan *plan, PlannedEvent *event) {
-    for (const PlannedEvent *other = plan->events; other < event; other++)
-        if (other->metric && are_fellows(other, event) && streq(other->code->key, event->code->key))
-            event->group += IMPLIED_GROUPS_STEP;
-    if (event->role == ROLE_FOLLOWER)
-        event[1].group = event->group;
-}
-
-/* Leaves each group of followers one leader, and makes neighbours of an implied group's members. */
-static void settle_roles(Plan *plan) {
-    PlannedEvent *end = plan->events + plan->n_events;
-
-    FOREACH(event, plan->events, plan->n_events)
-        if (event->metric && event->group >= IMPLIED_GROUPS)
-            move_if_repeated(plan, event);
-    FOREACH(event, plan->events, plan->n_events)
-        if (event->name && is_hidden(event) && is_spare_leader(plan, event))
-            planned_event_done(event);
-        else if (event->role == ROLE_LEADER && event->group >= IMPLIED_GROUPS &&
-                 !has_follower(plan, event))
-            event->group = 0;
-    FOREACH(event, plan->events, plan->n_events)
-        for (PlannedEvent *next = event + 1; event->group >= IMPLIED_GROUPS && next < end; next++)
-            if (next->group == event->group) {
-                move_up(event + 1, next);
-                break;
-            }
-}
-
-static Failure *find_group_failure(const PlannedEvent *members, size_t n, size_t n_written) {
-    FOREACH(member, members, n)
-        if (member->failure)
-            return failure_new(member->failure->reason, member->failure->error,
-                               member->failure->remedy, "%s, of its group, failed: %s",
-                               member->name, member->failure->cause);
-    if (n > GROUP_MEMBERS_MAX)
-        return failure_new(REASON_INVALID, 0, "split the group",
-                           "its group has %zu events, and the kernel allows %d", n,
-                           GROUP_MEMBERS_MAX);
-
-    bool apart = count_written(members, n) < n_written;
-    FOREACH(member, members, n)
-        apart |= member->cpu_map != members->cpu_map;
-    return apart ? failure_new(REASON_INVALID, 0, "split the group",
-                               "the events of its group are not all on one PMU")
-                 : NULL;
-}
-
-static void fail_group(PlannedEvent *members, size_t n, Failure *failure) {
-    FOREACH(member, members, n)
-        if (!member->failure)
-            planned_event_fail(member, failure);
-    failure_unref(failure);
-}
-
-static int form_group(PlannedEvent *members, size_t n, size_t n_written) {
-    Failure *failure = find_group_failure(members, n, n_written);
-    uint64_t hash = 1;
-
-    if (failure) {
-        fail_group(members, n, failure);
-        return 0;
-    }
-
-    FOREACH(member, members, n)
-        if (member->role == ROLE_LEADER)
-            move_up(members, member);
-
-    /* A digest of the members, since every counter's key holds it. */
-    FOREACH(member, members, n)
-        hash = hash_text(hash, member->code->key);
-    members->group_size = n;
-    FOREACH(member, members, n)
-        members->scope = MAX(members->scope, member->scope);
-    FOREACH(member, members, n)
-        member->scope = members->scope;
-    for (size_t i = 0; i < n; i++)
-        if (!(members[i].group_key = format_text("{%jx}%zu", (uintmax_t)hash, i)))
-            return -ENOMEM;
-    return 0;
-}
-
-/* A group that is written once is opened once for each PMU that it matches. */
-static int form_groups(PlannedEvent *events, size_t n) {
-    size_t n_written = events->group >= IMPLIED_GROUPS ? 0 : count_written(events, n);
-
-    FOREACH(event, events, n)
-        if (event->failure && event->pmu_identity == 0) {
-            fail_group(events, n, find_group_failure(event, 1, 1));
-            return 0;
-        }
-
-    for (size_t start = 0, end; start < n; start = end) {
-        for (size_t i = end = start + 1; i < n; i++)
-            if (events[i].pmu_identity == events[start].pmu_identity)
-                move_up(events + end++, events + i);
-        int r = form_group(events + start, end - start, n_written);
-        if (r < 0)
-            return r;
-    }
-    return 0;
-}
-
 int plan_tidy(Plan *plan) {
     int r = settle_clashes(plan);
 
     settle_roles(plan);
     compact(plan);
-
-    for (size_t start = 0, end; r >= 0 && start < plan->n_events; start = end) {
-        unsigned group = plan->events[start].group;
-
-        for (end = start + 1; end < plan->n_events && plan->events[end].group == group;)
-            end++;
-        if (group != 0)
-            r = form_groups(plan->events + start, end - start);
-    }
+    if (r >= 0)
+        r = form_groups(plan);
     FOREACH(event, plan->events, plan->n_events)
         if (event->fails_if_alone && has_namesake(plan, event))
             planned_event_done(event);
@@ -303,9 +167,38 @@ static uint64_t hash_event(uint64_t hash, const PlannedEvent *event) {
     return hash_labels(hash_number(hash, event->scope), event->labels);
 }
 
+/* Its series follow the places of its events only if all are in the same. */
+static void place_formulas(Plan *plan) {
+    FOREACH(event, plan->events, plan->n_events)
+        if (event->formula && event->metric) {
+            PlannedFormula *formula = event->formula;
+
+            formula->in_total |= formula->cpu_map && formula->cpu_map != event->cpu_map;
+            formula->cpu_map = event->cpu_map;
+            formula->is_by_target = is_by_target(event);
+            formula->n_calculations = formula->in_total ? 1 : event->cpu_map->n_sums;
+        }
+    FOREACH(event, plan->events, plan->n_events)
+        if (event->formula && event->failure)
+            event->formula->n_calculations = 0;
+}
+
+/* A new event table may have changed nothing but a formula. */
+static uint64_t hash_formula(uint64_t hash, const Formula *formula) {
+    FOREACH(step, formula->expression.steps, formula->expression.n_steps) {
+        hash = hash_bytes(hash_number(hash, (uint64_t)step->operation), step->operands,
+                          sizeof(step->operands));
+        hash = hash_bytes(hash, &step->number, sizeof(step->number));
+    }
+    return hash;
+}
+
 void plan_seal(Plan *plan) {
     uint64_t hash = 1;
 
+    place_formulas(plan);
+    FOREACH(formula, plan->formulas, plan->n_formulas)
+        hash = hash_formula(hash, &(*formula)->formula);
     FOREACH(event, plan->events, plan->n_events) {
         event->first_series = plan->n_series;
         if (event->metric)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/charge.h"
+#include "metrics/formula.h"
 #include "perf/plan/driver.h"
 
 /* What a discovery found that a section should count. */
@@ -14,7 +15,21 @@ struct Need {
 
 /* An implied group's number is the first of these, its EXCLUDE bits, and some of the second. */
 #define IMPLIED_GROUPS (UINT_MAX / 2)
-#define IMPLIED_GROUPS_STEP 32
+#define IMPLIED_GROUPS_STEP 64
+/* The groups that are made to fit the counters are numbered from here, above the written ones. */
+#define FITTED_GROUPS (IMPLIED_GROUPS / 2)
+
+/* A metric that is worked out from some of the plan's events. */
+typedef struct PlannedFormula {
+    Formula formula;
+    char *name;
+    Label *labels;
+    bool in_total;         /* it has one series of each output, whatever `per` is */
+    EventReport report;    /* open while the plan is in force */
+    const CpuMap *cpu_map; /* of all its events, unless it is in total */
+    bool is_by_target;
+    size_t n_calculations; /* for each target; 0 if one of its events has failed */
+} PlannedFormula;
 
 typedef struct PlannedEvent {
     char *name;         /* in the log, the API and the `event` label; several may share it */
@@ -32,8 +47,11 @@ typedef struct PlannedEvent {
     EventCode *code;
     const Need *need;
     const CpuMap *cpu_map;
-    WorkloadKind scope;   /* what it is opened for */
-    bool is_charged;      /* it is opened for the machine, and BPF divides it among the targets */
+    WorkloadKind scope; /* what it is opened for */
+    bool is_charged;    /* it is opened for the machine, and BPF divides it among the targets */
+    PlannedFormula *formula; /* that it is an input of, instead of being served; or NULL */
+    unsigned input;
+    bool is_repeat;       /* see EventSpec */
     bool is_unattributed; /* it counts the hits of a tracepoint that belong to no target */
 
     /* The members of an explicit group are neighbours, and have one CPU map. */
@@ -42,6 +60,7 @@ typedef struct PlannedEvent {
 
     /* Only while planning. */
     const EventSpec *written;
+    const Collector *collector;
     unsigned group; /* the written one, or from IMPLIED_GROUPS on that of its role; else 0 */
     GroupRole role;
     EventCode *in_interrupts; /* the same tracepoint, for the hits that its own filter leaves out */
@@ -56,6 +75,8 @@ typedef struct Plan {
     PlannedEvent *events;
     size_t n_events;
     size_t n_series; /* of one target */
+    PlannedFormula **formulas;
+    size_t n_formulas;
     CpuMap **cpu_maps;
     size_t n_cpu_maps;
     Need **needs;
@@ -85,6 +106,12 @@ static inline bool is_by_target(const PlannedEvent *event) {
 }
 
 DECLARE_REFERENCES(Plan, plan)
+
+void planned_event_done(PlannedEvent *event);
+void planned_formula_free(PlannedFormula *formula);
+
+/* Drops the events from the n-th on. */
+void plan_truncate(Plan *plan, size_t n);
 
 /* Makes it a failed event. Takes a reference of its own. */
 void planned_event_fail(PlannedEvent *event, Failure *failure);

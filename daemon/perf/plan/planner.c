@@ -8,13 +8,17 @@
 #include "metrics/naming.h"
 #include "perf/event/tracefs.h"
 #include "perf/plan/by_workload.h"
-#include "perf/plan/plan.h"
+#include "perf/plan/components.h"
+#include "perf/plan/fitting.h"
+#include "perf/plan/repeats.h"
+#include "perf/plan/routing.h"
 #include "perf/plan/written_events.h"
 
 static PlannedEvent *add_event(Planner *planner, const EventSpec *spec) {
     const SectionConfig *section = planner->discovery->section;
-    AUTO_FREE char *name = strdup(spec->given_name ? spec->given_name : spec->text);
-    AUTO_FREE char *matched = strdup(spec->text);
+    const char *whole = planner->component ? planner->component->name : NULL;
+    AUTO_FREE char *name = strdup(whole ? whole : spec->given_name ? spec->given_name : spec->text);
+    AUTO_FREE char *matched = strdup(whole ? whole : spec->text);
     PlannedEvent *event =
         name && matched ? APPEND(planner->plan->events, planner->plan->n_events) : NULL;
 
@@ -23,7 +27,9 @@ static PlannedEvent *add_event(Planner *planner, const EventSpec *spec) {
             .name = TAKE_PTR(name),
             .matched = TAKE_PTR(matched),
             .optional = section_may_lack(section, planner->written->is_default),
+            .is_repeat = planner->written->is_repeat,
             .written = planner->written,
+            .collector = planner->collector,
             .group = planner->written->group,
         };
     return event;
@@ -43,6 +49,15 @@ int plan_failure_on(Planner *planner, const EventSpec *spec, const Pmu *pmu, Fai
 
     if (r >= 0)
         planner->plan->events[planner->plan->n_events - 1].pmu_identity = pmu->identity;
+    return r;
+}
+
+int plan_failure_as(Planner *planner, const char *name, Failure *failure) {
+    const Component *outer = planner->component;
+
+    planner->component = &(Component){.name = name};
+    int r = plan_failure(planner, planner->written, failure);
+    planner->component = outer;
     return r;
 }
 
@@ -165,7 +180,7 @@ static int describe_event(const Planner *planner, const Draft *draft, PlannedEve
     const EventSpec *spec = draft->spec;
     EventTraits traits = modified_traits(draft);
 
-    if (!(traits.exclude & (EXCLUDE_USER | EXCLUDE_HOST)))
+    if (!(traits.exclude & (EXCLUDE_USER | EXCLUDE_HOST)) && draft->reach != REACH_DEVICE)
         event->quantity = draft->quantity ? draft->quantity : generic_quantity(&traits.encoding);
     event->scale = draft->scale > 0 ? draft->scale : 1;
 
@@ -180,8 +195,10 @@ static int describe_event(const Planner *planner, const Draft *draft, PlannedEve
     event->help =
         format_text("%s the event %s%s%s.", traits.gauge ? "Value of" : "Count of",
                     event->title ? event->title : spec->text, unit ? ", in " : "", or_empty(unit));
+    const char *own_name =
+        planner->component && planner->component->formula ? spec->text : event->name;
     event->code = event_code_new(
-        event->name, draft->pmu && !strstr(event->name, draft->pmu->name) ? draft->pmu->name : NULL,
+        own_name, draft->pmu && !strstr(own_name, draft->pmu->name) ? draft->pmu->name : NULL,
         &traits, event->pmu_identity);
     if (!event->metric || !event->help || !event->code || !event->labels)
         return -ENOMEM;
@@ -192,6 +209,25 @@ static int describe_event(const Planner *planner, const Draft *draft, PlannedEve
     AUTO_FREE char *spelled = metric_name("", unit, NULL);
     return spelled ? set_text(&event->unit, strchr(spelled, '_') ? strchr(spelled, '_') + 1 : NULL)
                    : -ENOMEM;
+}
+
+/* Makes the event a part of a metric that another collector has named. */
+static int describe_component(const Planner *planner, PlannedEvent *event) {
+    const Component *component = planner->component;
+
+    free(event->labels);
+    free(event->metric);
+    event->labels = labels_copy(component->labels);
+    event->metric =
+        metric_name(planner->discovery->section->name, component->event, component->unit);
+    event->scale = component->scale > 0 ? component->scale : 1;
+    event->quantity = QUANTITY_UNKNOWN;
+    event->formula = component->formula;
+    event->input = component->input;
+    if (!event->labels || !event->metric || set_text(&event->help, component->help) < 0 ||
+        set_text(&event->unit, component->unit) < 0)
+        return -ENOMEM;
+    return set_text(&event->title, component->event);
 }
 
 /* Adds a hidden leader after the last event, which needs one. plan_tidy() drops those to spare. */
@@ -210,6 +246,7 @@ static int add_leader(Plan *plan, const Draft *draft) {
                        .cpu_map = follower->cpu_map,
                        .scope = follower->scope,
                        .written = follower->written,
+                       .collector = follower->collector,
                        .group = follower->group,
                        .role = ROLE_LEADER,
                        .pmu_identity = follower->pmu_identity};
@@ -225,6 +262,9 @@ int plan_event(Planner *planner, const Draft *draft) {
 
     if (ignored)
         return plan_fail(planner, draft->spec, REASON_INVALID, "drop the modifiers", "%s", ignored);
+    if (draft->traits.gauge && planner->component && planner->component->name)
+        return plan_fail(planner, draft->spec, REASON_UNSUPPORTED, "count that event by itself",
+                         "that is a level, not a count");
     if (section_has_targets(planner->discovery->section) && !draft->for_machine &&
         (draft->per_package || draft->reach != REACH_AS_SYSFS_SAYS ||
          (draft->pmu && draft->pmu->has_cpumask)))
@@ -265,10 +305,15 @@ int plan_event(Planner *planner, const Draft *draft) {
                        : scope_of(planner->discovery->section, draft->traits.never_inherit);
     if (draft->traits.ops)
         planner->plan->ops = draft->traits.ops;
+    /* The time that passes is the same for every group. */
+    if (draft->reach == REACH_DEVICE && draft->traits.sharing == SHARING_SOFTWARE)
+        event->group = 0;
     event->role = draft->role;
     if (draft->role != ROLE_ANY && event->group == 0)
         event->group = IMPLIED_GROUPS + modifiers_exclude(draft->spec->modifiers);
     r = describe_event(planner, draft, event);
+    if (r >= 0 && planner->component && planner->component->name)
+        r = describe_component(planner, event);
     if (r >= 0 && draft->may_hit_bystanders && is_by_target(event))
         r = leave_out_interrupts(event);
     return r >= 0 && draft->role == ROLE_FOLLOWER ? add_leader(planner->plan, draft) : r;
@@ -297,8 +342,48 @@ int planner_tracefs(Planner *planner, Failure **ret_failure) {
     return planner->tracefs;
 }
 
+const char *planner_processor(Planner *planner) {
+    if (!planner->processor[0])
+        processor_identify(planner->discovery->config->procfs, planner->processor);
+    return planner->processor;
+}
+
+const NameTable *planner_table(Planner *planner) {
+    const char *path = planner->discovery->config->event_table;
+    Error error = {0};
+
+    int r = planner->has_table
+                ? 0
+                : name_table_load(&planner->table, path, planner_processor(planner), &error);
+    planner->has_table = true;
+    if (r < 0 && r != -ENOENT) {
+        planner->table_failure = r == -ENOMEM
+                                     ? failure_from_errno(r, "%s", path)
+                                     : failure_new(REASON_NOT_FOUND, 0, "run 'pmud import' again",
+                                                   "the event table %s %s", path, error.text);
+        (void)discovery_note(planner->discovery, "Imported names are not used: %s. Remedy: %s",
+                             planner->table_failure->cause, planner->table_failure->remedy);
+    }
+    return &planner->table;
+}
+
+Failure *planner_blame_table(const Planner *planner, Failure *failure) {
+    AUTO_FAILURE Failure *owned = failure;
+    const Failure *fault = planner->table_failure;
+
+    if (!planner->has_table || planner->table.document)
+        return TAKE_PTR(owned);
+    if (fault)
+        return failure_new(fault->reason, fault->error, fault->remedy, "%s, and %s", owned->cause,
+                           fault->cause);
+
+    AUTO_FREE char *remedy = format_text("%s; for perf's names, run 'pmud import'", owned->remedy);
+    return failure_new(owned->reason, owned->error, remedy ? remedy : owned->remedy, "%s",
+                       owned->cause);
+}
+
 bool planner_owns_pmu(const Planner *planner, const char *name) {
-    const Collector *own = collector_of(planner->discovery->section);
+    const Collector *own = planner->collector;
     char base[NAME_MAX + 1];
 
     (void)snprintf(base, sizeof(base), "%s", name);
@@ -306,14 +391,17 @@ bool planner_owns_pmu(const Planner *planner, const char *name) {
                       &(EventSpec){.form = FORM_PMU, .text = base, .base = base}) == own;
 }
 
-#define PLANNER_INIT(driver, discovery) \
-    ((Planner){driver, discovery, .pmus.sysfs = (discovery)->config->sysfs, .tracefs = -1})
+#define PLANNER_INIT(driver, discovery)                               \
+    ((Planner){driver, discovery, collector_of((discovery)->section), \
+               .pmus.sysfs = (discovery)->config->sysfs, .tracefs = -1})
 
 static void planner_done(Planner *planner) {
     plan_unref(planner->plan);
     pmu_set_done(&planner->pmus);
     closep(&planner->tracefs);
     failure_unref(planner->tracefs_failure);
+    name_table_done(&planner->table);
+    failure_unref(planner->table_failure);
     failure_unref(planner->cpus.failure);
     failure_unref(planner->obstacle);
 }
@@ -374,6 +462,25 @@ static int choose_workloads(Planner *planner) {
     return 0;
 }
 
+/* Plans one event, or all of a group. Returns how many specs that took. */
+static int plan_written(Planner *planner, const EventSpec *specs, size_t n_left) {
+    Fitting fitting = {planner->plan->n_events, NO_BASE};
+    bool is_weak = false;
+    size_t n = 0;
+    int r;
+
+    do {
+        planner->written = &specs[n++];
+        is_weak |= planner->written->is_weak;
+        r = route_event(planner, planner->written);
+    } while (r >= 0 && specs->group != 0 && n < n_left && specs[n].group == specs->group);
+    if (r >= 0 && is_weak && specs->group != 0) {
+        planner->tells_turns = true;
+        r = fit_groups(planner, &fitting);
+    }
+    return r < 0 ? r : (int)n;
+}
+
 /* With a refusal, the events that are counted by workload fail with it. */
 static int make_plan(Planner *planner, const EventSpecs *specs, Failure *refusal) {
     int r = pmu_set_scan(&planner->pmus);
@@ -382,10 +489,8 @@ static int make_plan(Planner *planner, const EventSpecs *specs, Failure *refusal
         r = -ENOMEM;
     if (r >= 0)
         r = choose_cpus(planner->discovery, !planner->charges, &planner->cpus);
-    for (size_t i = 0; r >= 0 && i < specs->n; i++) {
-        planner->written = &specs->items[i];
-        r = planner->driver->resolve(planner, planner->written);
-    }
+    for (size_t i = 0; r >= 0 && i < specs->n; i += (size_t)r)
+        r = plan_written(planner, &specs->items[i], specs->n - i);
     if (r < 0)
         return r;
 
@@ -395,6 +500,8 @@ static int make_plan(Planner *planner, const EventSpecs *specs, Failure *refusal
             planned_event_fail(event, refusal);
         }
     r = plan_tidy(planner->plan);
+    if (r >= 0 && planner->tells_turns)
+        r = note_turns(planner);
     if (r >= 0)
         r = choose_workloads(planner);
     if (r >= 0)
@@ -414,7 +521,9 @@ int plan_discover(const void *driver, Discovery *discovery) {
     AUTO_FAILURE Failure *obstacle = has_targets ? find_obstacle_to_bpf(discovery) : NULL;
 
     planner.charges = has_targets && !obstacle;
-    int r = section_specs(driver, section, &specs, &(Error){0});
+    int r = section_specs(discovery->collectors, section, &specs, &(Error){0});
+    if (r >= 0)
+        r = find_own_counts(discovery, &specs);
     if (r >= 0)
         r = make_plan(&planner, &specs, insists ? obstacle : NULL);
     if (r >= 0 && planner.obstacle) {

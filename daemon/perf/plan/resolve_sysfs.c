@@ -20,8 +20,7 @@ static Failure *apply_term(const Pmu *pmu, const Item *term, Encoding *encoding)
     Field field;
 
     int r = pmu_field(pmu, term->name, &field);
-    /* These two are for sampling, which `perf stat` passes over as well. */
-    if (r == -ENOENT && (streq(term->name, "period") || streq(term->name, "freq")))
+    if (r == -ENOENT && is_sampling_term(term->name))
         return NULL;
     if (r == -ENOENT) {
         Spelling spelling = {.word = term->name};
@@ -72,7 +71,7 @@ static Failure *encode(const Pmu *pmu, const char *alias_terms, const List *writ
         return r == -ENOMEM
                    ? failure_from_errno(r, "encoding")
                    : failure_new(REASON_UNSUPPORTED, 0, "write the event with its terms instead",
-                                 "its file in %s/events makes no sense: %s", pmu->path, error.text);
+                                 "its terms for %s make no sense: %s", pmu->name, error.text);
     for (size_t i = 0; !failure && i < terms.n; i++)
         if (!is_overridden(pmu, &terms.items[i], written))
             failure = apply_term(pmu, &terms.items[i], encoding);
@@ -82,14 +81,18 @@ static Failure *encode(const Pmu *pmu, const char *alias_terms, const List *writ
     return failure;
 }
 
+bool encode_terms(const Pmu *pmu, const char *terms, Encoding *encoding) {
+    AUTO_FAILURE Failure *failure = encode(pmu, terms, &(List){0}, NULL, encoding);
+
+    return !failure;
+}
+
 bool encode_alias(const Pmu *pmu, const char *name, Encoding *ret) {
     CLEANUP(alias_done) Alias alias = {0};
 
     *ret = (Encoding){pmu->type};
-    if (!pmu_find_alias(pmu, name) || pmu_read_alias(pmu, name, &alias) < 0)
-        return false;
-    AUTO_FAILURE Failure *failure = encode(pmu, alias.terms, &(List){0}, NULL, ret);
-    return !failure;
+    return pmu_find_alias(pmu, name) && pmu_read_alias(pmu, name, &alias) >= 0 &&
+           encode_terms(pmu, alias.terms, ret);
 }
 
 /* Plans the event once, or once for each value of the term that is written as ?. `written` are the
@@ -127,9 +130,10 @@ static int expand(Planner *planner, Draft *draft, const char *alias_terms, List 
     return r;
 }
 
-/* `alias` is the PMU's event that the spec's alias term matched; NULL if it has no such term. */
+/* `alias_name` is the PMU's event that the spec's alias term matched; NULL if it has no such term.
+ * `known` describes that event, unless sysfs does. */
 static int resolve_event(Planner *planner, const EventSpec *spec, const Pmu *pmu, char *alias_name,
-                         DraftHandler add) {
+                         const TableEvent *known, DraftHandler add) {
     const Item *written_alias = find_alias_term(pmu, &spec->terms);
     AUTO_FREE Item *terms = calloc(spec->terms.n, sizeof(Item));
     CLEANUP(alias_done) Alias alias = {.scale = 1};
@@ -158,7 +162,7 @@ static int resolve_event(Planner *planner, const EventSpec *spec, const Pmu *pmu
             return -ENOMEM;
     }
 
-    int r = alias_name ? pmu_read_alias(pmu, alias_name, &alias) : 0;
+    int r = alias_name && !known ? pmu_read_alias(pmu, alias_name, &alias) : 0;
     if (r < 0)
         return plan_failure_on(
             planner, &concrete, pmu,
@@ -169,20 +173,42 @@ static int resolve_event(Planner *planner, const EventSpec *spec, const Pmu *pmu
         .traits = {.encoding.type = pmu->type, .gauge = alias.snapshot},
         .pmu = pmu,
         .per_package = alias.per_package,
-        .unit = alias.unit,
-        .scale = alias.scale,
+        .unit = known ? known->unit : alias.unit,
+        .scale = known ? known->scale : alias.scale,
     };
-    return expand(planner, &draft, alias.terms, &concrete.terms, alias_term, add);
+    return expand(planner, &draft, known ? known->terms : alias.terms, &concrete.terms, alias_term,
+                  add);
 }
 
 /* Returns the number of events found on the PMU. */
+typedef int (*PmuSearch)(Planner *planner, const EventSpec *spec, const Pmu *pmu, DraftHandler add,
+                         Spelling *spelling);
+
+/* Among the built-in names, and then in the event table. Globs match only what sysfs has. */
+static int resolve_known_name(Planner *planner, const EventSpec *spec, const Pmu *pmu,
+                              DraftHandler add, Spelling *spelling) {
+    const Item *term = find_alias_term(pmu, &spec->terms);
+    const PerfDriver *driver = planner->driver;
+
+    if (!term || is_glob(term->name))
+        return 0;
+    TableEvent builtin = {
+        .terms = driver->builtin_terms ? driver->builtin_terms(planner, pmu, term->name) : NULL,
+        .scale = 1};
+    const TableEvent *known =
+        builtin.terms ? &builtin : name_table_event(planner_table(planner), pmu->name, term->name);
+
+    int r = known ? resolve_event(planner, spec, pmu, term->name, known, add) : 0;
+    return r < 0 ? r : known != NULL;
+}
+
 static int resolve_on_pmu(Planner *planner, const EventSpec *spec, const Pmu *pmu, DraftHandler add,
                           Spelling *spelling) {
     const Item *term = find_alias_term(pmu, &spec->terms);
     int found = 0, r = 0;
 
     if (!term) {
-        r = resolve_event(planner, spec, pmu, NULL, add);
+        r = resolve_event(planner, spec, pmu, NULL, NULL, add);
         return r < 0 ? r : 1;
     }
     spelling->word = term->name;
@@ -190,7 +216,7 @@ static int resolve_on_pmu(Planner *planner, const EventSpec *spec, const Pmu *pm
         char *alias = pmu->aliases.items[i];
 
         if (strcasecmp(term->name, alias) == 0 || glob_matches(term->name, alias)) {
-            r = resolve_event(planner, spec, pmu, alias, add);
+            r = resolve_event(planner, spec, pmu, alias, NULL, add);
             found++;
         } else if (found == 0)
             spelling_offer(spelling, alias);
@@ -208,45 +234,72 @@ static Failure *explain_no_pmu(const PmuSet *pmus, const char *pattern) {
                        "this machine has no PMU '%s'%s", pattern, spelling_hint(&spelling));
 }
 
-int resolve_in_sysfs(Planner *planner, const EventSpec *written, DraftHandler add) {
-    char any_pmu[] = "*";
-    Item bare_term = {.name = written->base};
-    bool bare = written->form == FORM_NAME;
+/* One spec on its way through the PMUs. */
+typedef struct Search {
+    const EventSpec *written;
+    EventSpec spec; /* in the form PMU/TERMS/ */
+    DraftHandler add;
+    Spelling spelling;
+    bool has_pmu;
+} Search;
+
+/* Returns how many events or failures were planned. */
+static int search_pmus(Planner *planner, Search *search, PmuSearch on_pmu) {
+    bool bare = search->written->form == FORM_NAME;
     PmuSet *pmus = &planner->pmus;
-    EventSpec spec = *written;
-    Spelling spelling = {.word = ""};
-    int found = 0, matched = 0, r = 0;
+    int found = 0, r = 0;
     const Pmu *pmu;
 
-    if (bare) {
-        spec.form = FORM_PMU;
-        spec.base = any_pmu;
-        spec.terms = (List){&bare_term, 1};
-    }
     for (size_t i = 0; r >= 0 && i < pmus->names.n; i++) {
         const char *name = pmus->names.items[i];
 
-        if (!pmu_name_matches(spec.base, name) || !planner_owns_pmu(planner, name))
+        if (!pmu_name_matches(search->spec.base, name) || !planner_owns_pmu(planner, name))
             continue;
-        matched++;
+        search->has_pmu = true;
         r = pmu_set_get(pmus, name, &pmu);
         if (r < 0 && !bare) {
-            r = plan_failure(planner, written,
+            r = plan_failure(planner, search->written,
                              failure_from_errno(r, "the description of the PMU %s", name));
             found++;
-        } else if (r >= 0 && (!bare || find_alias_term(pmu, &spec.terms))) {
-            r = resolve_on_pmu(planner, &spec, pmu, add, &spelling);
+        } else if (r >= 0 && (!bare || find_alias_term(pmu, &search->spec.terms) ==
+                                           search->spec.terms.items)) {
+            r = on_pmu(planner, &search->spec, pmu, search->add, &search->spelling);
             found += MAX(r, 0);
         } else if (r != -ENOMEM)
             r = 0;
     }
-    if (r < 0 || found > 0 || bare)
-        return r < 0 ? r : found;
+    return r < 0 ? r : found;
+}
 
-    Failure *failure = matched == 0
-                           ? explain_no_pmu(pmus, spec.base)
-                           : failure_new(REASON_NOT_FOUND, 0, SEE_LIST, "%s has no event '%s'%s",
-                                         spec.base, spelling.word, spelling_hint(&spelling));
+int resolve_in_sysfs(Planner *planner, const EventSpec *written, DraftHandler add) {
+    Search search = {written, *written, add, {.word = ""}};
+    AUTO_FREE Item *terms = NULL;
+    char any_pmu[] = "*";
+
+    if (written->form == FORM_NAME) {
+        if (!(terms = calloc(written->terms.n + 1, sizeof(Item))))
+            return -ENOMEM;
+        terms[0].name = written->base;
+        for (size_t i = 0; i < written->terms.n; i++)
+            terms[i + 1] = written->terms.items[i];
+        search.spec.form = FORM_PMU;
+        search.spec.base = any_pmu;
+        search.spec.terms = (List){terms, written->terms.n + 1};
+    }
+
+    int r = search_pmus(planner, &search, resolve_on_pmu);
+    if (r == 0 && !written->is_default)
+        r = search_pmus(planner, &search, resolve_known_name);
+    if (r != 0 || written->form == FORM_NAME)
+        return r;
+
+    Failure *failure =
+        !search.has_pmu
+            ? explain_no_pmu(&planner->pmus, written->base)
+            : planner_blame_table(planner, failure_new(REASON_NOT_FOUND, 0, SEE_LIST,
+                                                       "%s has no event '%s'%s", written->base,
+                                                       search.spelling.word,
+                                                       spelling_hint(&search.spelling)));
     r = plan_failure(planner, written, failure);
     return r < 0 ? r : 1;
 }
@@ -256,8 +309,11 @@ int resolve_in_sysfs_or_fail(Planner *planner, const EventSpec *written, DraftHa
 
     if (r != 0)
         return r;
-    return plan_fail(planner, written, REASON_NOT_FOUND, SEE_LIST,
-                     "no PMU of this machine has an event of this name");
+    return plan_failure(
+        planner, written,
+        planner_blame_table(planner,
+                            failure_new(REASON_NOT_FOUND, 0, SEE_LIST,
+                                        "no PMU of this machine has an event of this name")));
 }
 
 int resolve_text_in_sysfs(Planner *planner, const char *text, DraftHandler add) {
@@ -288,6 +344,24 @@ static int list_alias(const Pmu *pmu, const char *name, Strings *events) {
     return buffer_text(&text) ? strings_add(events, text.data) : -ENOMEM;
 }
 
+static bool owns_pmu_of(Planner *planner, const TableEvent *event) {
+    FOREACH(name, planner->pmus.names.items, planner->pmus.names.n)
+        if (table_pmu_matches(event->pmu, *name))
+            return planner_owns_pmu(planner, *name);
+    return false;
+}
+
+static int list_table(Planner *planner, Strings *events) {
+    const NameTable *table = planner_table(planner);
+    const char *last = "";
+
+    FOREACH(event, table->events, table->n_events)
+        if (!streq(event->name, last) && owns_pmu_of(planner, event) &&
+            strings_add(events, last = event->name) < 0)
+            return -ENOMEM;
+    return 0;
+}
+
 int list_in_sysfs(Planner *planner, Strings *events) {
     PmuSet *pmus = &planner->pmus;
     const Pmu *pmu;
@@ -299,5 +373,5 @@ int list_in_sysfs(Planner *planner, Strings *events) {
             if (list_alias(pmu, *alias, events) < 0)
                 return -ENOMEM;
     }
-    return 0;
+    return list_table(planner, events);
 }

@@ -3,6 +3,7 @@
 
 #include "config/syntax.h"
 #include "metrics/naming.h"
+#include "perf/plan/repeats.h"
 
 static int parse_list(const List *list, EventSpecs *specs, Error *error) {
     int r = 0;
@@ -12,8 +13,9 @@ static int parse_list(const List *list, EventSpecs *specs, Error *error) {
     return r;
 }
 
-int section_specs(const PerfDriver *driver, const SectionConfig *section, EventSpecs *specs,
-                  Error *error) {
+int section_specs(const Collector *const *collectors, const SectionConfig *section,
+                  EventSpecs *specs, Error *error) {
+    const PerfDriver *driver = driver_of(collector_of(section));
     CLEANUP(list_done) List defaults = {0};
 
     int r = section_uses_defaults(section)
@@ -27,7 +29,9 @@ int section_specs(const PerfDriver *driver, const SectionConfig *section, EventS
         r = driver->bundles(section, specs);
     if (r >= 0)
         r = parse_list(&section->events, specs, error);
-    return r < 0 ? r : parse_list(&section->named_events, specs, error);
+    if (r >= 0)
+        r = parse_list(&section->named_events, specs, error);
+    return r < 0 ? r : mark_repeats(collectors, section, specs);
 }
 
 char *event_metric_name(const PerfDriver *driver, const SectionConfig *section,
@@ -41,40 +45,41 @@ char *event_metric_name(const PerfDriver *driver, const SectionConfig *section,
     return modified ? metric_name(section->name, modified, unit) : NULL;
 }
 
-static Claim claim_of(const Collector *collector, const EventSpec *spec) {
-    const PerfDriver *driver = collector->sources[0].driver;
+const PerfDriver *driver_of(const Collector *collector) {
+    return collector->sources[0].ops == &perf_source ? collector->sources[0].driver : NULL;
+}
 
-    return collector->sources[0].ops == &perf_source ? driver->claims(spec) : CLAIM_NO;
+Claim claim_of(const Collector *collector, const EventSpec *spec) {
+    return driver_of(collector) ? driver_of(collector)->claims(spec) : CLAIM_NO;
 }
 
 const Collector *event_home(const Collector *const *collectors, const Collector *own,
                             const EventSpec *spec) {
-    Claim best = claim_of(own, spec);
-    const Collector *home = best == CLAIM_NO ? NULL : own;
+    const Collector *home = own;
 
-    for (; *collectors; collectors++)
-        if (claim_of(*collectors, spec) > best) {
+    for (; *collectors && spec->form != FORM_BUNDLE; collectors++)
+        if (claim_of(*collectors, spec) > claim_of(home, spec))
             home = *collectors;
-            best = claim_of(home, spec);
-        }
     return home;
 }
 
-static int check_home(const PerfDriver *driver, const Check *check, const EventSpec *spec) {
-    const Collector *own = collector_of(check->section),
-                    *home =
-                        spec->form == FORM_BUNDLE ? own : event_home(check->collectors, own, spec);
-    bool sure_elsewhere = home && home != own && claim_of(home, spec) == CLAIM_YES;
+char *written_metric_name(const Collector *const *collectors, const SectionConfig *section,
+                          const EventSpec *spec) {
+    return event_metric_name(driver_of(event_home(collectors, collector_of(section), spec)),
+                             section, spec, NULL, NULL);
+}
 
-    int r = driver->check && !sure_elsewhere ? driver->check(spec, check->error) : 0;
-    if (r == -EINVAL)
-        return refuse(check->error, "'%.100s': %s", spec->text, check->error->text);
-    if (r < 0 || home == own)
-        return r;
-    if (!home)
-        return refuse(check->error, "'%.100s' is no event of [%s]", spec->text, own->type.name);
-    return refuse(check->error, "'%.100s' belongs in [%s], not in [%s]", spec->text,
-                  home->type.name, check->section->name);
+/* What is wrong with another collector's event fails only that event, since it may have come in a
+ * list that was made for perf. Only the processors' vendors have dots in their names. */
+static int check_event(const PerfDriver *own, const Collector *home, const Check *check,
+                       const EventSpec *spec) {
+    bool is_foreign = home != collector_of(check->section);
+
+    if (spec->form == FORM_NAME && claim_of(home, spec) != CLAIM_YES)
+        is_foreign = strchr(spec->base, '.');
+
+    int r = own->check && !is_foreign ? own->check(spec, check->error) : 0;
+    return r == -EINVAL ? refuse(check->error, "'%.100s': %s", spec->text, check->error->text) : r;
 }
 
 /* What a glob matches, and the unit in a metric's name, are known only on the machine: clashes
@@ -99,20 +104,51 @@ static int check_name(const PerfDriver *driver, Check *check, const EventSpec *s
                         spec->origin);
 }
 
+static int note_if_sharing(Check *check, const EventSpec *spec) {
+    if (spec->form != FORM_PMU || spec->given_name)
+        return 0;
+
+    AUTO_FREE char *name = written_metric_name(check->collectors, check->section, spec);
+    if (!name)
+        return -ENOMEM;
+    return check_is_shared(check, name) ? strings_add(&check->sharing, spec->text) : 0;
+}
+
+/* Asks the section's own collector, and each that is sure of one of its events. */
+static int check_section(Check *check, const EventSpecs *specs) {
+    const Collector *own = collector_of(check->section);
+    int r = 0;
+
+    for (const Collector *const *collector = check->collectors; r >= 0 && *collector; collector++) {
+        const PerfDriver *driver = driver_of(*collector);
+        bool is_concerned = *collector == own;
+
+        if (!driver || !driver->check_section)
+            continue;
+        FOREACH(spec, specs->items, specs->n)
+            is_concerned |= event_home(check->collectors, own, spec) == *collector &&
+                            claim_of(*collector, spec) == CLAIM_YES;
+        r = is_concerned ? driver->check_section(check, specs) : 0;
+    }
+    return r;
+}
+
 int check_written_events(const void *driver, Check *check) {
     CLEANUP(event_specs_done) EventSpecs specs = {0};
+    bool is_enabled = check->section->enabled != ENABLED_NO;
 
-    int r = section_specs(driver, check->section, &specs, check->error);
+    int r = section_specs(check->collectors, check->section, &specs, check->error);
     for (size_t i = 0; r >= 0 && i < specs.n; i++) {
-        r = check_home(driver, check, &specs.items[i]);
-        if (r < 0)
-            return error_at(check->error, specs.items[i].origin, r);
-        if (check->section->enabled != ENABLED_NO)
-            r = check_name(driver, check, &specs.items[i]);
-    }
+        const EventSpec *spec = &specs.items[i];
+        const Collector *home = event_home(check->collectors, collector_of(check->section), spec);
 
-    const PerfDriver *perf = driver;
-    if (r >= 0 && perf->check_section && check->section->enabled != ENABLED_NO)
-        r = perf->check_section(check, &specs);
-    return r;
+        r = check_event(driver, home, check, spec);
+        if (r < 0)
+            return error_at(check->error, spec->origin, r);
+        if (is_enabled)
+            r = check_name(driver_of(home), check, spec);
+    }
+    for (size_t i = 0; r >= 0 && is_enabled && i < specs.n; i++)
+        r = note_if_sharing(check, &specs.items[i]);
+    return r >= 0 && is_enabled ? check_section(check, &specs) : r;
 }

@@ -7,8 +7,8 @@
 /* A section's events as they are written, before the machine is asked. Pure. */
 
 /* The events that a section names, or its collector's defaults. */
-int section_specs(const PerfDriver *driver, const SectionConfig *section, EventSpecs *specs,
-                  Error *error);
+int section_specs(const Collector *const *collectors, const SectionConfig *section,
+                  EventSpecs *specs, Error *error);
 
 /* The perf source's check(). */
 int check_written_events(const void *driver, Check *check);
@@ -17,6 +17,14 @@ int check_written_events(const void *driver, Check *check);
 char *event_metric_name(const PerfDriver *driver, const SectionConfig *section,
                         const EventSpec *spec, const char *name, const char *unit);
 
-/* The collector that should count an event, which is `own` if that will do; or NULL. */
+/* NULL unless it is a collector of perf events. */
+const PerfDriver *driver_of(const Collector *collector);
+Claim claim_of(const Collector *collector, const EventSpec *spec);
+
+/* The collector with the best claim to an event, which is `own` if that will do. */
 const Collector *event_home(const Collector *const *collectors, const Collector *own,
                             const EventSpec *spec);
+
+/* Its metric's name as its home spells it, without a unit. For the caller to free. */
+char *written_metric_name(const Collector *const *collectors, const SectionConfig *section,
+                          const EventSpec *spec);

@@ -13,13 +13,16 @@ static void start_comment(const char *keyword, const char *name, const char *suf
 static void put_comments(const View *view, const SnapshotFamily *family, Format format,
                          Buffer *out) {
     const char *name = view_text(view, family->name);
-    const char *suffix = format == FORMAT_OPENMETRICS ? "" : metric_suffix(family->type);
+    /* OpenMetrics has no way to say that NAME_total is a counter if NAME is a gauge. */
+    bool is_untyped = format == FORMAT_OPENMETRICS && family->has_namesake;
+    const char *suffix =
+        format == FORMAT_OPENMETRICS && !is_untyped ? "" : metric_suffix(family->type);
 
     start_comment("# HELP ", name, suffix, out);
     put_escaped(view_text(view, family->help), format == FORMAT_OPENMETRICS ? "\\\n\"" : "\\\n",
                 out);
     start_comment("\n# TYPE ", name, suffix, out);
-    buffer_puts(out, metric_type_name(family->type));
+    buffer_puts(out, is_untyped ? "unknown" : metric_type_name(family->type));
     if (format == FORMAT_OPENMETRICS && family->unit != 0) {
         start_comment("\n# UNIT ", name, suffix, out);
         buffer_puts(out, view_text(view, family->unit));

@@ -3,20 +3,36 @@ from functools import partial
 
 from .model import Model
 
-EVENTS = {"inst_retired": 0x08, "cpu_cycles": 0x11, "stall_frontend": 0x23, "stall_backend": 0x24}
+EVENTS = {"inst_retired": 0x08, "cpu_cycles": 0x11, "stall_frontend": 0x23, "stall_backend": 0x24,
+          "l1d_cache_refill": 0x03, "br_mis_pred": 0x10, "l2d_cache_refill": 0x17,
+          "br_mis_pred_retired": 0x22, "dtlb_walk": 0x34, "itlb_walk": 0x35}
+LAST_LEVEL = {"ll_cache_miss_rd": 0x37}
+FROM_V1 = {"op_retired": 0x3a, "op_spec": 0x3b, "stall_slot_backend": 0x3d,
+           "stall_slot_frontend": 0x3e, "stall_slot": 0x3f, "cnt_cycles": 0x4004,
+           "stall_backend_mem": 0x4005}
 FORMATS = {"event": "config:0-15", "long": "config1:0"}
 
 
 def arm(make_machine, part, **options):
     return Model(make_machine, {"CPU implementer": "0x41", "CPU architecture": 8,
-                                "CPU variant": "0x0", "CPU part": f"{part:#x}", "CPU revision": 3},
-                 **options)
+                                "CPU variant": "0x0", "CPU part": f"{part:#x}", "CPU revision": 3,
+                                "BogoMIPS": "2000.00"}, **options)
 
 
 def neoverse(make_machine, part, counters=6, mesh=True, **options):
     model = arm(make_machine, part, **{"sockets": 1, **options})
-    model.machine.add_pmu("armv8_pmuv3_0", None, "arm", counters, EVENTS, FORMATS, cpus="0-3")
+    events = EVENTS | LAST_LEVEL | ({} if part == 0xd0c else FROM_V1)
+    model.machine.add_pmu("armv8_pmuv3_0", None, "arm", counters, events, FORMATS, cpus="0-3")
     model.machine.set_pmu("armv8_pmuv3_0", extended_type=True)
+    if part == 0xd0c:
+        model.expect_stalls("armv8_pmuv3_0", "event=0x24", "backend")
+    else:
+        width = 5 if part == 0xd49 else 8
+        model.expect_retiring("armv8_pmuv3_0", {
+            "event=0x3a": width / 4, "event=0x3b": width / 4, "event=0x3d": 3 * width / 4,
+            "event=0x3f": 3 * width / 4})
+    if counters == 2:
+        model.crowding = {"topdown"}
     if mesh:
         model.machine.add_uncore_pmu(
             "arm_cmn_0", None, 8, {"hnf_mc_reqs": "type=0x5,eventid=0xd"},

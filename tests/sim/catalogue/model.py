@@ -15,11 +15,12 @@ class Model:
     def __init__(self, make_machine, cpuinfo, **options):
         self.machine = make_machine(**{"cpus": 4, "sockets": 2, "counters": 0, **options})
         self.cpus, self.sockets = self.machine.cpus, self.machine.sockets
-        (self.machine.procfs / "cpuinfo").write_text(
-            "".join(f"{key}\t: {value}\n" for key, value in cpuinfo.items()))
+        self.machine.set_cpuinfo(cpuinfo)
         self.machine.cgroup(SERVICE).load(WORK)
         self.machine.cgroup(POD)
         self.counts = set(WORK)
+        self.pipeline = {}  # a further load, for the tests of top-down to start
+        self.crowding = set()  # the examples that leave all sections too little coverage
         self.memory = {}  # bytes a second in each socket, by direction
         self.rates = []  # (example or None for all, metric, labels, sum of the rates)
         self.recorded = []  # likewise, for the recording rules
@@ -35,6 +36,20 @@ class Model:
         self.memory = directions
         self.expect("instance:pmud_memory_bytes:rate5m", sum(directions.values()) * self.sockets,
                     source=source)
+
+    def load_codes(self, pmu, rates):
+        """Adds to `pipeline`. The rates are by terms, and in each cycle."""
+        self.pipeline |= {self.machine.event(pmu, terms): int(rate * WORK["cycles"])
+                          for terms, rate in rates.items()}
+
+    def expect_retiring(self, pmu, rates):
+        """A load of which a quarter of the slots retire."""
+        self.load_codes(pmu, rates)
+        self.expect("instance_category:pmud_topdown:ratio5m", 0.25, "topdown", category="retiring")
+
+    def expect_stalls(self, pmu, terms, stage):
+        self.load_codes(pmu, {terms: 0.25})
+        self.expect("instance_stage:pmud_stalled_cycles:ratio5m", 0.25, "topdown", stage=stage)
 
     def run(self, seconds):
         self.machine.run(seconds)

@@ -12,6 +12,7 @@ MEMORY_EVENTS = {
          for port in ("01", "23")] for way in ("RD", "WR")],
     10: [[f"PM_MCS_{way}_DATA_BLOCKS_MC{unit}_CHAN01" for unit in range(4)]
          for way in ("128B_RD", "64B_WR")]}
+PVRS = {9: "004e 1200", 10: "0080 0200"}
 BYTES = {9: (64, 64), 10: (128, 64)}
 PRESCALING = {9: 256, 10: 4096}
 COUNTS = (3000, 1000)  # a second, of each event that reads and each that writes
@@ -21,8 +22,10 @@ PARTITION = {"entitled_cycles": 2, "consumed_capped_cycles": 1, "consumed_uncapp
 
 def power(make_machine, generation, platform):
     model = Model(make_machine, {"cpu": f"POWER{generation}", "timebase": TIMEBASE,
-                                 "platform": platform}, threads=2)
+                                 "revision": f"2.0 (pvr {PVRS[generation]})", "platform": platform},
+                  threads=2)
     model.machine.add_pmu("cpu", RAW, "power", 4)
+    model.expect_stalls("cpu", "event=0x100f8", "dispatch")
     return model
 
 

@@ -56,6 +56,7 @@ def z16(make_machine):
     model.expect("instance:pmud_cpumcf_finite_cpi:ratio5m", 0.2, "s390")
     model.expect("instance:pmud_pai_operations:rate5m", 280, "s390", kind="crypto")
     model.expect("instance:pmud_pai_operations:rate5m", 20, "s390", kind="nnpa")
+    model.expect("instance_stage:pmud_stalled_cycles:ratio5m", 0.3, "topdown", stage="memory")
     model.expect("pmud_cpumcf_finite_cpi", 0.2, "s390", cpu="0")
     for level, n in LEVELS.items():
         model.expect(f"pmud_cpumcf_{level}_ratio", n / 39, "s390", cpu="0")

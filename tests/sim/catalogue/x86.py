@@ -6,12 +6,21 @@ from ..machine import RAW
 from .model import Model
 
 INTEL = {"event": "config:0-7", "umask": "config:8-15", "edge": "config:18", "inv": "config:23",
-         "cmask": "config:24-31", "offcore_rsp": "config1:0-63", "ldlat": "config1:0-15"}
-AMD = {"event": "config:0-7,32-35", "umask": "config:8-15", "cmask": "config:24-31"}
+         "cmask": "config:24-31", "offcore_rsp": "config1:0-63", "ldlat": "config1:0-15",
+         "frontend": "config1:0-23"}
+AMD = {"event": "config:0-7,32-35", "umask": "config:8-15", "edge": "config:18", "inv": "config:23",
+       "cmask": "config:24-31"}
 UNCORE = {"event": "config:0-7", "umask": "config:8-15"}
 TOPDOWN = ("retiring", "bad-spec", "fe-bound", "be-bound")
-SLOTS = {"slots": "event=0x00,umask=0x4",
-         **{f"topdown-{name}": f"event=0x00,umask={0x80 + i:#x}" for i, name in enumerate(TOPDOWN)}}
+LEVEL_2 = ("heavy-ops", "br-mispredict", "fetch-lat", "mem-bound")
+
+
+def slots_and(names):
+    return {"slots": "event=0x00,umask=0x4", **{
+        f"topdown-{name}": f"event=0x00,umask={0x80 + i:#x}" for i, name in enumerate(names)}}
+
+
+SLOTS, MORE_SLOTS = slots_and(TOPDOWN), slots_and(TOPDOWN + LEVEL_2)
 ATOM = {"topdown-retiring": "event=0xc2,umask=0x0", "topdown-bad-spec": "event=0x73,umask=0x0",
         "topdown-fe-bound": "event=0x71,umask=0x0", "topdown-be-bound": "event=0x74,umask=0x0",
         "mem-loads": "event=0xd0,umask=0x5,ldlat=3", "mem-stores": "event=0xd0,umask=0x6"}
@@ -20,7 +29,8 @@ READS, WRITES = 10_000_000, 4_000_000  # of 64 bytes, in a second on each channe
 
 def x86(make_machine, vendor, family, number, flags="fpu", **options):
     model = Model(make_machine, {"vendor_id": vendor, "cpu family": family, "model": number,
-                                 "model name": "simulated", "flags": flags}, **options)
+                                 "model name": "simulated", "flags": flags, "bogomips": "4000.00"},
+                  **options)
     if "hypervisor" not in flags:
         model.machine.add_pmu("msr", None, "free", events={"tsc": 0, "aperf": 1, "mperf": 2})
         model.machine.load({"msr/aperf/": 2_000_000_000, "msr/mperf/": 1_800_000_000})
@@ -34,8 +44,12 @@ def x86(make_machine, vendor, family, number, flags="fpu", **options):
 def add_intel_core(model, name, counters, slots, stores="event=0xd0,umask=0x82", **files):
     model.machine.add_pmu(name, RAW, "intel", counters, {
         "mem-loads": "event=0xcd,umask=0x1,ldlat=3", "mem-stores": stores,
-        **(SLOTS if slots else {})}, INTEL, **files)
-    model.machine.set_pmu(name, slots=slots)
+        **(slots or {})}, INTEL | ({"any": "config:21"} if counters == 4 else {}), **files)
+    model.machine.set_pmu(name, slots=bool(slots))
+    model.expect_retiring(name, {
+        "event=0xc2,umask=2": 1, "event=0x0e,umask=1": 1, "event=0xa4,umask=1": 4,
+        "event=0xa4,umask=2": 3, "event=0,umask=4": 4, "event=0,umask=0x80": 1,
+        "event=0,umask=0x83": 3})
 
 
 def in_mebibytes(events):
@@ -46,7 +60,8 @@ def in_mebibytes(events):
 def xeon(make_machine, number, counters, codes, read, write, names=("",), watchdog=True):
     """`codes` has the event code of each scheduler, and `names` the suffixes that sysfs has."""
     model = x86(make_machine, "GenuineIntel", 6, number)
-    add_intel_core(model, "cpu", counters, slots=counters == 8,
+    add_intel_core(model, "cpu", counters,
+                   MORE_SLOTS if number >= 0x8f else counters == 8 and SLOTS,
                    **({"stores": "event=0xcd,umask=0x2"} if number >= 0x8f else {}))
     if watchdog:
         model.machine.start_watchdog()
@@ -73,10 +88,11 @@ def xeon(make_machine, number, counters, codes, read, write, names=("",), watchd
 def alder_lake(make_machine):
     model = x86(make_machine, "GenuineIntel", 6, 0x97, sockets=1)
     machine = model.machine
-    add_intel_core(model, "cpu_core", 8, True, "event=0xcd,umask=0x2", cpus="0-1")
+    add_intel_core(model, "cpu_core", 8, MORE_SLOTS, "event=0xcd,umask=0x2", cpus="0-1")
     machine.add_pmu("cpu_atom", None, "intel", 6, ATOM, INTEL, cpus="2-3")
     machine.set_pmu("cpu_core", absent_cpus=0b1100, extended_type=True)
     machine.set_pmu("cpu_atom", absent_cpus=0b0011, extended_type=True)
+    model.load_codes("cpu_atom", {"event=0xc2": 1.25, "event=0x74": 3.75})
     for pmu in ("uncore_imc_free_running_0", "uncore_imc_free_running_1"):
         machine.add_uncore_pmu(pmu, None, 0, in_mebibytes({
             "data_total": "event=0xff,umask=0x10", "data_read": "event=0xff,umask=0x20",
@@ -116,6 +132,9 @@ def epyc(make_machine, family, number, watchdog):
         model.expect_memory("perf", both=36 * 64 * READS)
         return model
 
+    width = 6 if family == 0x19 else 8
+    model.expect_retiring("cpu", {"event=0xc1": width / 4, "event=0xaa,umask=7": width / 4,
+                                  "event=0x1a0,umask=0x1e": 3 * width / 4})
     machine.add_uncore_pmu("amd_df", None, 16, {}, formats={
         "event": "config:0-7,32-37", "umask": "config:8-15,24-27"})
     for index in range(4):  # each belongs to one socket

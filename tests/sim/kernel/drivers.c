@@ -7,7 +7,7 @@
 
 /* Every counter can count every event. */
 static bool fits_by_number(const Pmu *pmu, const Event *const *events, size_t n) {
-    return n <= pmu->n_counters;
+    return n <= pmu->n_counters + pmu->settings[SETTING_SPARE_COUNTERS];
 }
 
 static int check_software(const Event *event, const Group *group) {
@@ -76,12 +76,30 @@ static bool fits_intel(const Pmu *pmu, const Event *const *events, size_t n) {
     }
     return n_slots <= 1 && count_general(events, n, CYCLES | INSTRUCTIONS | REFERENCE_CYCLES) -
                                    n_slots - n_metrics <=
-                               pmu->n_counters;
+                               pmu->n_counters + pmu->settings[SETTING_SPARE_COUNTERS];
 }
 
 static int check_intel(const Event *event, const Group *group) {
     return is_metric(event) && !(group && is_slots(leader_of(group))) ? -EINVAL
                                                                       : check_core(event, group);
+}
+
+/* drivers/perf/arm_pmu.c: the trial passes over a leader that is off, unless it waits for an exec.
+ * So a group with one event too many is accepted, and then never runs. */
+static int check_arm(const Event *event, const Group *group) {
+    const Event *leader = group ? leader_of(group) : NULL, *member;
+    const Event *events[64];
+    size_t n = 0;
+
+    if (event->attr.exclude_idle)
+        return -EOPNOTSUPP;
+    if (!leader || leader->state == STATE_ON || leader->attr.enable_on_exec)
+        return check_core(event, group);
+    TAILQ_FOREACH(member, &group->members, link)
+        if (member != leader && member->pmu == event->pmu && n + 1 < ELEMENTSOF(events))
+            events[n++] = member;
+    events[n++] = event;
+    return event->pmu->driver->fits(event->pmu, events, n) ? 0 : -EINVAL;
 }
 
 /* drivers/perf/arm_pmuv3.c: cycles have a counter of their own. */
@@ -163,7 +181,7 @@ static const Driver drivers[] = {
     {"tracepoint", .check = accept_any},
     {"core", .takes_generic = true, .check = check_core, .fits = fits_by_number},
     {"intel", .takes_generic = true, .check = check_intel, .fits = fits_intel},
-    {"arm", .takes_generic = true, .check = check_core, .fits = fits_arm},
+    {"arm", .takes_generic = true, .check = check_arm, .fits = fits_arm},
     {"power", .takes_generic = true, .check = check_core, .fits = fits_power},
     {"cpum_cf", .takes_generic = true, .check = check_counter_set, .fits = always_fits},
     {"uncore", .per_socket = true, .check = check_uncore, .fits = fits_by_number},

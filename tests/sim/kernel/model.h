@@ -68,6 +68,7 @@ typedef enum Setting {
     SETTING_AUTHORITY, /* s390's authorised sets; on PowerVM, whether the HMC gives permission */
     SETTING_OUTAGE,    /* hypervisor calls fail, and would have given at least this value */
     SETTING_RESETS,    /* how often the GPU has been reset */
+    SETTING_SPARE_COUNTERS, /* beyond its real ones, so that a test can count many events at once */
     N_SETTINGS,
 } Setting;
 

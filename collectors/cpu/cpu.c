@@ -2,27 +2,14 @@
 /* The CPU cores' own PMUs. */
 #include <linux/perf_event.h>
 
+#include "collectors/cpu/builtin.h"
+#include "collectors/cpu/cores.h"
+#include "collectors/cpu/imported.h"
+#include "collectors/cpu/vendor_names.h"
 #include "perf/counting/syscall.h"
 #include "perf/event/generic.h"
 #include "perf/event/vendor.h"
-#include "perf/plan/driver.h"
-
-#define CORE_PMUS_MAX 8
-
-typedef struct CorePmus {
-    const Pmu *items[CORE_PMUS_MAX];
-    size_t n;
-    bool none_at_all;
-} CorePmus;
-
-static bool is_core_pmu(const char *name) {
-    static const char *const patterns[] = {"cpu", "cpu_*", "armv[789]*", "apple_*_pmu"};
-
-    FOREACH(pattern, patterns, ELEMENTSOF(patterns))
-        if (glob_matches(*pattern, name))
-            return true;
-    return false;
-}
+#include "perf/plan/plan.h"
 
 static bool find_hardware_event(const char *name, GenericEvent *ret) {
     if (generic_find(name, ret))
@@ -39,35 +26,26 @@ static Claim claims(const EventSpec *spec) {
     return find_hardware_event(spec->base, &(GenericEvent){0}) ? CLAIM_YES : CLAIM_MAYBE;
 }
 
-/* The name in NAME, or in PMU/NAME/; NULL if there is more to it. */
+/* The name in NAME, or in PMU/NAME/; NULL if there is more to it than terms for sampling. */
 static const char *sole_name(const EventSpec *spec) {
-    if (spec->form == FORM_NAME)
-        return spec->base;
-    return spec->terms.n == 1 && !spec->terms.items[0].text ? spec->terms.items[0].name : NULL;
+    const char *sole = spec->form == FORM_NAME ? spec->base : NULL;
+
+    FOREACH(term, spec->terms.items, spec->terms.n) {
+        if (is_sampling_term(term->name))
+            continue;
+        if (sole || term->text)
+            return NULL;
+        sole = term->name;
+    }
+    return sole;
 }
 
 static char *name(const EventSpec *spec) {
     const char *sole = sole_name(spec);
     GenericEvent generic;
 
-    return sole && generic_find(sole, &generic) ? strdup(generic.name) : event_spec_name(spec);
-}
-
-static int find_core_pmus(Planner *planner, CorePmus *ret) {
-    PmuSet *pmus = &planner->pmus;
-
-    *ret = (CorePmus){.none_at_all = true};
-    FOREACH(pmu, pmus->names.items, pmus->names.n) {
-        /* s390 counts generic events too, on a PMU that has a collector of its own. */
-        ret->none_at_all &= !is_core_pmu(*pmu) && !streq(*pmu, "cpum_cf");
-        if (!is_core_pmu(*pmu) || ret->n == CORE_PMUS_MAX)
-            continue;
-
-        int r = pmu_set_get(pmus, *pmu, &ret->items[ret->n++]);
-        if (r < 0)
-            return r;
-    }
-    return 0;
+    return sole && spec->terms.n <= 1 && generic_find(sole, &generic) ? strdup(generic.name)
+                                                                      : event_spec_name(spec);
 }
 
 /* The event and umask of an Intel code. */
@@ -133,18 +111,16 @@ static Encoding aim_at(Encoding encoding, const Pmu *pmu, bool hybrid) {
 }
 
 static int add_on_cores(Planner *planner, const EventSpec *spec, const CorePmus *cores,
-                        EventTraits traits, bool any_type) {
+                        EventTraits traits) {
     int r = 0, found = 0;
 
     for (size_t i = 0; r >= 0 && i < cores->n; i++) {
         const Pmu *pmu = cores->items[i];
         Draft draft = {spec, traits, pmu};
 
-        if (spec->form == FORM_PMU ? !pmu_name_matches(spec->base, pmu->name)
-                                   : !any_type && pmu->type != traits.encoding.type)
+        if (spec->form == FORM_PMU && !pmu_name_matches(spec->base, pmu->name))
             continue;
-        if (any_type)
-            draft.traits.encoding = aim_at(traits.encoding, pmu, cores->n > 1);
+        draft.traits.encoding = aim_at(traits.encoding, pmu, cores->n > 1);
         r = add(planner, &draft);
         found++;
     }
@@ -154,23 +130,53 @@ static int add_on_cores(Planner *planner, const EventSpec *spec, const CorePmus 
                                   : add(planner, &(Draft){spec, traits});
 }
 
-static int resolve_vendor_name(Planner *planner, const EventSpec *spec, const CorePmus *cores) {
-    Spelling spelling = {.word = spec->base};
-    EventTraits traits = {0};
+static int note_missing_cores(Planner *planner, const EventSpec *spec, const CorePmus *cores,
+                              size_t first) {
+    size_t n_counting = 0;
+    const Pmu *missing = NULL;
 
-    AUTO_FAILURE Failure *failure = vendor_encode(spec->base, &traits.encoding, &traits.exclude);
-    /* A vendor's code means something else on another kind of core. */
-    if (!failure)
-        return add_on_cores(planner, spec, cores, traits,
-                            cores->n == 1 && traits.encoding.type == PERF_TYPE_RAW);
-
-    generic_offer(&spelling, false);
     FOREACH(pmu, cores->items, cores->n)
-        FOREACH(alias, (*pmu)->aliases.items, (*pmu)->aliases.n)
-            spelling_offer(&spelling, *alias);
-    return plan_failure(planner, spec,
-                        failure_new(failure->reason, failure->error, failure->remedy, "%s%s",
-                                    failure->cause, spelling_hint(&spelling)));
+        if (is_planned_on(planner->plan, first, *pmu))
+            n_counting++;
+        else
+            missing = *pmu;
+    if (n_counting == 0 || !missing || planner->component)
+        return 0;
+    return discovery_note(planner->discovery, "%.200s is not counted on %s, which has no such name",
+                          spec->text, missing->name);
+}
+
+/* A name that the table has for one kind of core may be built in, or libpfm4's, for the other. */
+static int resolve_bare_name(Planner *planner, const EventSpec *spec, const CorePmus *cores) {
+    size_t first = planner->plan->n_events;
+
+    int r = resolve_in_sysfs(planner, spec, add);
+    if (r < 0 || (r > 0 && (is_glob(spec->base) || spec->terms.n > 0)))
+        return r;
+    if (spec->terms.n > 0)
+        return plan_fail(planner, spec, REASON_NOT_FOUND, SEE_LIST, "no core has this event");
+    if (r == 0 || (cores->n > 1 && (size_t)r < cores->n))
+        r = resolve_vendor_name(planner, spec, spec->base, cores, first, add);
+    return r < 0 ? r : note_missing_cores(planner, spec, cores, first);
+}
+
+/* PMU/NAME/, where only libpfm4 may know the name. Its failure is the less telling one. */
+static int resolve_on_named_pmu(Planner *planner, const EventSpec *spec, const char *sole,
+                                const CorePmus *cores) {
+    Plan *plan = planner->plan;
+    size_t first = plan->n_events;
+
+    int r = resolve_in_sysfs(planner, spec, add);
+    if (r < 0 || !sole || is_glob(sole) || plan->n_events != first + 1 ||
+        !plan->events[first].failure || plan->events[first].pmu_identity != 0)
+        return r;
+
+    AUTO_FAILURE Failure *unknown = failure_ref(plan->events[first].failure);
+    plan_truncate(plan, first);
+    r = resolve_vendor_name(planner, spec, sole, cores, first, add);
+    if (r >= 0 && plan->events[first].failure && plan->events[first].pmu_identity == 0)
+        planned_event_fail(&plan->events[first], unknown);
+    return r;
 }
 
 static bool some_core_has_alias(const CorePmus *cores, const char *alias) {
@@ -189,13 +195,15 @@ static int resolve(Planner *planner, const EventSpec *spec) {
     if (r < 0)
         return plan_failure(planner, spec,
                             failure_from_errno(r, "the description of the core PMU"));
+    if (spec->form == FORM_BUNDLE)
+        return is_builtin_metric(spec->base) ? resolve_builtin_metric(planner, spec, &cores)
+                                             : resolve_imported_metric(planner, spec, &cores);
     if (sole && find_hardware_event(sole, &generic) &&
         (spec->form == FORM_NAME || !some_core_has_alias(&cores, sole)))
         return add_on_cores(planner, spec, &cores,
-                            (EventTraits){.encoding = {generic.type, {generic.config}}}, true);
-
-    r = resolve_in_sysfs(planner, spec, add);
-    return r == 0 ? resolve_vendor_name(planner, spec, &cores) : r;
+                            (EventTraits){.encoding = {generic.type, {generic.config}}});
+    return spec->form == FORM_NAME ? resolve_bare_name(planner, spec, &cores)
+                                   : resolve_on_named_pmu(planner, spec, sole, &cores);
 }
 
 /* Without the right to try, the presence of a PMU has to do. */
@@ -218,20 +226,31 @@ static int list(Planner *planner, Strings *events) {
             r = strings_add(events, event.name);
     if (r >= 0)
         r = list_in_sysfs(planner, events);
+    if (r >= 0)
+        r = list_builtin_names(planner, &cores, events);
     return r >= 0 && cores.n > 0 ? vendor_list(events) : r;
+}
+
+static int bundles(const SectionConfig *section, EventSpecs *specs) {
+    FOREACH(item, section->metrics.items, section->metrics.n)
+        if (event_specs_add_bundle(specs, item->text, item->origin, false) < 0)
+            return -ENOMEM;
+    return 0;
 }
 
 static const PerfDriver driver = {
     .defaults = "cycles, instructions",
     .one_name_across_pmus = true,
+    .bundles = bundles,
     .claims = claims,
     .name = name,
     .resolve = resolve,
     .list = list,
+    .builtin_terms = builtin_terms,
 };
 
 extern const Collector cpu_collector;
 const Collector cpu_collector = {
-    .type = {"cpu", (const char *const[]){PERF_KEYS, PERF_TARGET_KEYS, NULL}},
+    .type = {"cpu", (const char *const[]){PERF_KEYS, PERF_TARGET_KEYS, "metrics", NULL}},
     .sources = {{&perf_source, &driver}},
 };
