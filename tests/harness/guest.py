@@ -13,17 +13,25 @@ from .credentials import htpasswd
 
 # Kernels patch their own code. With a thread for each CPU, QEMU 7.2 can keep a CPU's translation
 # from before the patch. x86 then loops on a breakpoint in silence, and a tracepoint may stay off.
+# POWER keeps its threads, since its guest hangs in booting on one.
 MACHINES = {
     "amd64": ("x86_64 -accel tcg,thread=single -M q35 -cpu Nehalem -nodefaults",
               "console=ttyS0 mitigations=off"),
     "arm64": ("aarch64 -accel tcg -M virt -cpu cortex-a57 -nodefaults", "console=ttyAMA0"),
-    "ppc64el": ("ppc64 -accel tcg,thread=single -M powernv9 -m 2G", "console=hvc0"),
+    "ppc64el": ("ppc64 -accel tcg -M powernv9 -m 2G", "console=hvc0"),
     "s390x": ("s390x -accel tcg,thread=single -M s390-ccw-virtio -cpu max -nodefaults",
               "console=ttysclp0"),
 }
 KERNEL_TROUBLE = re.compile(r"Kernel panic|BUG:|Oops|WARNING: CPU")
 HANG = "has not returned"
 ANSWER = re.compile(rb"\n@agent (\d+) (\d+)\n")
+
+
+def is_set_up(section):
+    """One that has hung stays failed until its events count, or fail for another cause."""
+    states = {event["state"] for event in section["events"]}
+    return (HANG not in str(section) and "starting" not in states
+            and (section["state"] != "failed" or "failed" in states))
 
 
 class Guest(Client):
@@ -109,9 +117,9 @@ class Guest(Client):
 
     def wait_for_slow_calls(self):
         """Under emulation the kernel can take longer over its first BPF program than pmud waits for
-        a section. pmud then reports a hang, until the call returns."""
+        a section. pmud then reports a hang until the call returns, and opens counters later."""
         if HANG in self.attempt("cat /run/log; journalctl --sync; journalctl -u pmud -o cat")[1]:
-            wait_for(lambda: HANG not in self.fetch("/api/collectors"), 180, pause=1)
+            wait_for(lambda: all(map(is_set_up, self.api("collectors")["sections"])), 180, pause=1)
 
     def check_confined_web_process(self):
         """With a password, which takes a thread."""
