@@ -256,8 +256,21 @@ void binding_retry(Binding *binding) {
 }
 
 void binding_check_progress(Binding *binding) {
-    FOREACH(counter, binding->counters, binding->n_counters)
-        counter_check_progress(*counter, binding->workload->cpu_ticks);
+    uint64_t cpu_ticks = binding->workload->cpu_ticks;
+    Counter **counters = binding->counters;
+
+    /* Some kernels forget an ended thread's enabled time on the CPUs where it never ran. So an
+     * event's CPUs are judged together. */
+    FOREACH(event, binding->plan->events, binding->plan->n_events) {
+        size_t n_places = places_of(event, binding->workload);
+        uint64_t progress = 0;
+
+        FOREACH(counter, counters, n_places)
+            progress += counter_read_progress(*counter, cpu_ticks);
+        FOREACH(counter, counters, n_places)
+            counter_check_progress(*counter, cpu_ticks, progress);
+        counters += n_places;
+    }
 }
 
 void bindings_follow_pause(Bindings *list) {

@@ -138,10 +138,26 @@ def test_a_reused_pid_is_a_new_process(start, tmp_path):
 
 
 @DESCRIPTORS
-def test_exec_ends_the_count_and_the_same_name_resumes_it(start, worker, tmp_path, attribution):
+def test_brief_threads_on_one_cpu_are_not_taken_for_an_exec(start, worker, attribution):
+    """That would open the counters anew, and miss what happens meanwhile."""
+    program = worker("pmud-t-a", prefix=["taskset", "-c", str(CPUS[0])])
+    program.do("getitimer", 0)
+    pmud = start(SECTION + "per = cpu")
+    wait_until_open(pmud, program.pid)
+    before = pmud.event_ids()
+    for name in ("pmud-t-b", "pmud-t-c"):  # once one of these shows, pmud has looked again
+        program.do("busy-threads", 500)
+        wait_until_open(pmud, worker(name).pid)
+    assert before and before <= pmud.event_ids()
+
+
+@DESCRIPTORS
+@pytest.mark.parametrize("more", ["", "per = cpu"])
+def test_exec_ends_the_count_and_the_same_name_resumes_it(start, worker, tmp_path, attribution,
+                                                          more):
     program = worker("pmud-t-a")
     program.do("getitimer", 0)
-    pmud = start(SECTION)
+    pmud = start(SECTION + more)
     program.send("exec", tmp_path / "pmud-t-a")
     program.do("burst", 200)  # over before pmud's first look
     wait_for(lambda: pmud.rise(CALLS, lambda: program.do("getitimer", 1)) == 1, pause=0.2)

@@ -1,4 +1,6 @@
 """Runs the real binary on this machine."""
+import ctypes
+import fcntl
 import http.client
 import os
 import re
@@ -11,6 +13,7 @@ from .client import Client
 
 CPUS = sorted(int(path.parent.name[3:])
               for path in Path("/sys/devices/system/cpu").glob("cpu[0-9]*/topology"))
+SYS_PIDFD_GETFD, PERF_EVENT_IOC_ID = 438, 0x80082407
 
 
 def config_text(body):
@@ -125,6 +128,18 @@ class Daemon(Client):
 
     def counter_descriptors(self):
         return descriptors_of(self.pid).count("anon_inode:[perf_event]")
+
+    def event_ids(self):
+        """The kernel's numbers of the events that pmud has open. It uses none twice."""
+        process, ids = os.pidfd_open(self.pid), set()
+        for number in os.listdir(f"/proc/{self.pid}/fd"):
+            copy = ctypes.CDLL(None).syscall(SYS_PIDFD_GETFD, process, int(number), 0)
+            if copy >= 0:
+                if os.readlink(f"/proc/self/fd/{copy}") == "anon_inode:[perf_event]":
+                    ids.add(fcntl.ioctl(copy, PERF_EVENT_IOC_ID, bytes(8)))
+                os.close(copy)
+        os.close(process)
+        return ids
 
     def rise(self, name, action, **labels):
         before = self.metrics().total(name, **labels)

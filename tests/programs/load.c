@@ -83,6 +83,11 @@ static void *call_once(void *unused) {
     return NULL;
 }
 
+static void *work_briefly(void *unused) {
+    spin(1000000);
+    return NULL;
+}
+
 static void *live_briefly(void *unused) {
     (void)usleep(500000);
     return NULL;
@@ -146,9 +151,10 @@ static void run_tasks(const char *command, long count) {
             (void)sem_post(&go[i]);
         for (long i = 0; i < n_threads; i++)
             (void)sem_wait(&finished);
-    } else if (strcmp(command, "brief-threads") == 0) {
+    } else if (strcmp(command, "brief-threads") == 0 || strcmp(command, "busy-threads") == 0) {
         while (count-- > 0)
-            if (pthread_create(&thread, NULL, call_once, NULL) != 0 ||
+            if (pthread_create(&thread, NULL, command[1] == 'r' ? call_once : work_briefly, NULL) !=
+                    0 ||
                 pthread_join(thread, NULL) != 0)
                 abort();
     } else if (strcmp(command, "churn") == 0) {

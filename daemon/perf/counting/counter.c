@@ -331,11 +331,16 @@ void counter_read(Counter *counter) {
         counter_account_wait(counter);
 }
 
-void counter_check_progress(Counter *counter, uint64_t cpu_ticks) {
+uint64_t counter_read_progress(Counter *counter, uint64_t cpu_ticks) {
+    if (counter->state == COUNTER_OPEN && group_is_due_for_check(counter->group, cpu_ticks))
+        counter_read(counter);
+    return counter->state == COUNTER_OPEN ? group_progress(counter->group) : 0;
+}
+
+void counter_check_progress(Counter *counter, uint64_t cpu_ticks, uint64_t progress) {
     if (counter->state != COUNTER_OPEN || !group_is_due_for_check(counter->group, cpu_ticks))
         return;
-    counter_read(counter);
-    group_check_progress(counter->group, cpu_ticks);
+    group_check_progress(counter->group, cpu_ticks, progress);
     tell_of_trouble(counter->group);
 }
 

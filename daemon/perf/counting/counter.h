@@ -93,8 +93,10 @@ void counter_read(Counter *counter);
 /* Hands on the time for which it has not been counting, as a wait or as an outage. */
 void counter_account_wait(Counter *counter);
 
-/* For a task's counter, after a scan; see group_check_progress(). */
-void counter_check_progress(Counter *counter, uint64_t cpu_ticks);
+/* For a task's counter, after a scan; see group_check_progress(). The second takes the sum of what
+ * the first has returned for each CPU of the event. */
+uint64_t counter_read_progress(Counter *counter, uint64_t cpu_ticks);
+void counter_check_progress(Counter *counter, uint64_t cpu_ticks, uint64_t progress);
 
 /* Acts on what reading it has shown, and follows a pause. */
 void counter_update(Counter *counter, const SectionConfig *section);

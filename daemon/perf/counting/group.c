@@ -301,11 +301,15 @@ bool group_is_due_for_check(Group *group, uint64_t cpu_ticks) {
     return has_doubtful_thread(group) || cpu_ticks >= group->ticks_at_check + TICKS_OF_PROGRESS - 1;
 }
 
-void group_check_progress(Group *group, uint64_t cpu_ticks) {
+uint64_t group_progress(const Group *group) {
+    return group->enabled - group->enabled_at_check;
+}
+
+void group_check_progress(Group *group, uint64_t cpu_ticks, uint64_t progress) {
     bool comparable = cpu_ticks >= group->ticks_at_check && group->failed_reads == 0;
     uint64_t tick_length = SECOND * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
     uint64_t surely_used = (cpu_ticks - group->ticks_at_check) * tick_length;
-    bool has_missed = comparable && group->enabled - group->enabled_at_check < surely_used / 2;
+    bool has_missed = comparable && progress < surely_used / 2;
 
     group_mark_progress(group, cpu_ticks);
     if (group->status == GROUP_SOUND && (has_missed || has_doubtful_thread(group)))

@@ -111,7 +111,9 @@ bool group_read(Group *group);
 /* A task's group misses what the task does after exec, or in a doubtful thread. If the first of
  * these says so, read the group and call the second, which may find it lost. */
 bool group_is_due_for_check(Group *group, uint64_t cpu_ticks);
-void group_check_progress(Group *group, uint64_t cpu_ticks);
+void group_check_progress(Group *group, uint64_t cpu_ticks, uint64_t progress);
+/* Its enabled time since the last check. The check takes the sum over the task's CPUs. */
+uint64_t group_progress(const Group *group);
 /* Sets what the next check compares with. The opener does so first. */
 void group_mark_progress(Group *group, uint64_t cpu_ticks);
 
