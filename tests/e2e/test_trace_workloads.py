@@ -169,6 +169,12 @@ def disk(tmp_path):
 def test_a_read_is_charged_to_the_reader_and_not_to_whom_it_interrupts(start, cgroups, spawn, disk):
     path, device = disk
     reader, spinner = cgroups.make("reader"), cgroups.make("spinner")
+    # They start first, since loading their program may take reads of their own.
+    spinners = [Worker(spawn, TRACED, ["taskset", "-c", cpu, *cgroups.enter("spinner")])
+                for cpu in CPUS]
+    for each in spinners:
+        each.do("spin-1ms", 1)
+        each.send("spin-1ms", 10 ** 6)
     pmud = start(f"""
         [trace]
         cgroups = {cgroups.name}/*
@@ -178,22 +184,29 @@ def test_a_read_is_charged_to_the_reader_and_not_to_whom_it_interrupts(start, cg
         events = block-latency
         latency.disk = block:block_rq_issue .. block:block_rq_complete on dev, sector by dev \
 if dev == {device}""")
-    spinners = [Worker(spawn, TRACED, ["taskset", "-c", cpu, *cgroups.enter("spinner")])
-                for cpu in CPUS]
-    for each in spinners:
-        each.do("spin-1ms", 1)
-        each.send("spin-1ms", 10 ** 6)
     command = ["dd", f"if={path}", "of=/dev/null", "bs=4k", "iflag=direct", "status=none"]
     subprocess.run(command, check=True)  # dd itself is in the page cache from here on
-    subprocess.run([*cgroups.enter("reader"), *command], check=True)
+    reads = 0
 
+    def read_once_more():
+        """Where the kernel runs no program for a completion, the span is reported as unfinished
+        only when a later pass uses its request or its sector again."""
+        nonlocal reads
+        subprocess.run([*cgroups.enter("reader"), *command], check=True)
+        reads += 256
+        metrics = pmud.metrics()
+        unfinished = misses(metrics, section="trace").get(("block-latency", "unfinished"), 0)
+        assert unfinished < reads / 2
+        return (by(metrics, "pmud_trace_block_latency_seconds_count", "cgroup", "device",
+                   "operation") == {(reader, device, "read"): reads - unfinished}
+                and metrics.total("pmud_trace_m_block_latency_seconds_count", operation="read")
+                + metrics.total("pmud_trace_missed_total", section="trace:m", event="block-latency")
+                >= reads + 256
+                and metrics.total("pmud_trace_m_disk_seconds_count")
+                + metrics.total("pmud_trace_missed_total", section="trace:m", event="disk")
+                >= reads + 256)
+
+    assert any(read_once_more() for _ in range(5)), pmud.fetch("/metrics")
     metrics = pmud.metrics()
-    unfinished = misses(metrics, section="trace").get(("block-latency", "unfinished"), 0)
-    assert by(metrics, "pmud_trace_block_latency_seconds_count", "cgroup", "device", "operation"
-              ) == {(reader, device, "read"): 256 - unfinished} and unfinished < 128
     assert metrics.total("pmud_trace_done_total", cgroup=spinner) == 0
-    assert metrics.total("pmud_trace_m_block_latency_seconds_count", operation="read") + (
-        metrics.total("pmud_trace_missed_total", section="trace:m", event="block-latency")) >= 512
     assert by(metrics, "pmud_trace_m_disk_seconds_count", "dev").keys() == {device}
-    assert metrics.total("pmud_trace_m_disk_seconds_count") + metrics.total(
-        "pmud_trace_missed_total", section="trace:m", event="disk") >= 512
