@@ -13,7 +13,7 @@ AM_PROG_AR
 AC_PROG_RANLIB
 AC_SYS_LARGEFILE
 
-PKG_CHECK_MODULES([DEPS], [libsystemd >= 248 jansson inih libdeflate])
+PKG_CHECK_MODULES([DEPS], [libsystemd >= 248 jansson inih libisal])
 # These are loaded on demand, and not linked.
 PKG_CHECK_MODULES([LOADED], [libmicrohttpd >= 0.9.75 gnutls libelf libseccomp libcrypt])
 AC_CHECK_TOOL([READELF], [readelf])

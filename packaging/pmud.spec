@@ -8,7 +8,7 @@ Source0:        %{name}-%{version}.tar.gz
 BuildRequires:  gcc clang make systemd-rpm-macros libpfm-devel
 BuildRequires:  pkgconfig(libbpf) >= 1.0
 BuildRequires:  pkgconfig(cmocka) pkgconfig(gnutls) pkgconfig(inih) pkgconfig(jansson)
-BuildRequires:  pkgconfig(libcrypt) pkgconfig(libdeflate) pkgconfig(libelf) pkgconfig(libseccomp)
+BuildRequires:  pkgconfig(libcrypt) pkgconfig(libisal) pkgconfig(libelf) pkgconfig(libseccomp)
 BuildRequires:  pkgconfig(libmicrohttpd) >= 0.9.75
 BuildRequires:  pkgconfig(libsystemd) >= 248
 # These are loaded on demand, so rpmbuild does not see them.

@@ -19,13 +19,15 @@ static bool has_counted(const View *view) {
 }
 
 static int print_view(View *view, bool json) {
-    CLEANUP(counter_stream_done) CounterStream stream = {view_ref(view)};
+    CLEANUP(counter_stream_done) CounterStream counters = {view_ref(view)};
+    CLEANUP(metric_stream_done)
+    MetricStream metrics = {view_ref(view), FORMAT_TEXT, .now = now_usec()};
     AUTO_BUFFER Buffer text = {0};
 
     if (json)
-        counter_stream_next(&stream, SIZE_MAX, &text);
+        counter_stream_next(&counters, SIZE_MAX, &text);
     else
-        render_metrics(view, FORMAT_TEXT, NULL, &text);
+        metric_stream_next(&metrics, SIZE_MAX, &text);
     return print_buffer(&text);
 }
 

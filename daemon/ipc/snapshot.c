@@ -73,6 +73,8 @@ static bool family_is_sound(const SnapshotHeader *header, const SnapshotFamily *
     if (family->type > METRIC_HISTOGRAM || (family->type == METRIC_HISTOGRAM) != (buckets.n > 0) ||
         buckets.n > BUCKETS_MAX || (buckets.native && buckets.n == 0))
         return false;
+    if (!buckets.native && family->bins_per_series != buckets.n)
+        return false;
     return range_fits(family->first_series, n, header->n_series) &&
            range_fits(family->first_value, n * values_per_series(buckets), header->n_values) &&
            range_fits(family->first_bin, n * family->bins_per_series, header->n_bins);

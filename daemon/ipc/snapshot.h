@@ -53,9 +53,9 @@ static inline size_t lines_per_series(Buckets buckets) {
     return buckets.n > 0 ? (size_t)buckets.n + 2 : 1;
 }
 
-/* Unless it is native, a series has a value for each line. */
+/* The one value of any other histogram is its sum. Its bins are its cumulative buckets. */
 static inline size_t values_per_series(Buckets buckets) {
-    return buckets.native ? N_NATIVE_VALUES : lines_per_series(buckets);
+    return buckets.native ? N_NATIVE_VALUES : 1;
 }
 
 static inline const char *metric_type_name(MetricType type) {
@@ -86,7 +86,7 @@ typedef struct SnapshotFamily {
     uint32_t n_series;
     uint32_t first_value;
     Buckets buckets; /* all 0 unless it is a histogram */
-    /* Each series of a native histogram has so many bins, of which the first has this index. */
+    /* Each series of a histogram has so many bins. If it is native, the first has this index. */
     uint32_t bins_per_series;
     int32_t lowest_index;
     uint64_t first_bin;

@@ -151,8 +151,6 @@ void histogram_read(const Series *series, SnapshotValue *ret) {
 }
 
 size_t histogram_read_bins(const Series *series, uint64_t *ret) {
-    if (!series->is_native)
-        return 0;
     const NativeHistogram *histogram = series->native;
     BinRange all = series->family->bins;
 

@@ -53,6 +53,5 @@ void histogram_end_interval(Series *series, bool has_reading);
 /* Writes N_NATIVE_VALUES values. */
 void histogram_read(const Series *series, SnapshotValue *ret);
 
-/* Writes a count for each bin in the range of its family, and returns how many that is: 0 for a
- * series of any other kind. */
+/* Writes a count for each bin in the range of its family, and returns how many that is. */
 size_t histogram_read_bins(const Series *series, uint64_t *ret);

@@ -19,10 +19,8 @@ struct Peak {
     const MetricOwner *source;
     size_t n_series; /* that feed it */
     double rate;     /* their sum, while an interval is being ended */
-    struct {
-        uint64_t step;
-        double rate;
-    } steps[N_STEPS + 1];
+    uint64_t latest_step;
+    double steps[N_STEPS + 1]; /* a ring of the highest rate of each; NaN if it had none */
     LIST_ENTRY(Peak) link;
 };
 
@@ -99,25 +97,31 @@ void peaks_set_window(Peaks *peaks, usec_t window) {
         return;
     peaks->window = window;
     LIST_EACH(peak, &peaks->list, link)
-        memset(peak->steps, 0, sizeof(peak->steps));
+        peak->latest_step = 0;
 }
 
-static void observe(Peak *peak, uint64_t step) {
-    size_t slot = step % ELEMENTSOF(peak->steps);
+/* Empties the steps that have left the window. */
+static void move_window(Peak *peak, uint64_t step) {
+    for (uint64_t next = MAX(peak->latest_step + 1, step - N_STEPS); next <= step; next++)
+        peak->steps[next % ELEMENTSOF(peak->steps)] = NAN;
+    peak->latest_step = step;
+}
 
-    if (peak->steps[slot].step != step || peak->rate > peak->steps[slot].rate)
-        peak->steps[slot].rate = peak->rate;
-    peak->steps[slot].step = step;
+static void observe(Peak *peak) {
+    double *highest = &peak->steps[peak->latest_step % ELEMENTSOF(peak->steps)];
+
+    if (isnan(*highest) || peak->rate > *highest)
+        *highest = peak->rate;
     series_observe(peak->rates, peak->rate);
 }
 
 /* NaN if no interval in the window had a rate. */
-static double highest_rate(const Peak *peak, uint64_t step) {
+static double highest_rate(const Peak *peak) {
     double highest = NAN;
 
-    FOREACH(seen, peak->steps, ELEMENTSOF(peak->steps))
-        if (seen->step >= step - N_STEPS && (isnan(highest) || seen->rate > highest))
-            highest = seen->rate;
+    FOREACH(rate, peak->steps, ELEMENTSOF(peak->steps))
+        if (isnan(highest) || *rate > highest)
+            highest = *rate;
     return highest;
 }
 
@@ -127,7 +131,7 @@ void peaks_end_interval(Peaks *peaks, const MetricOwner *source) {
     /* The counters were read at some time within each tick. Where one took longer than the other,
      * the interval may be longer by that much, and is taken to be. */
     double caution = (double)source->interval / (double)(source->interval + source->uncertainty);
-    /* Steps start beyond a whole window, so that an unused one lies outside it. */
+    /* Steps start beyond a whole window, so that the first move empties all of a ring. */
     uint64_t step = source->last_tick / (peaks->window / N_STEPS) + N_STEPS + 1;
 
     FOREACH(slot, source->series, source->n_series) {
@@ -140,10 +144,11 @@ void peaks_end_interval(Peaks *peaks, const MetricOwner *source) {
     LIST_EACH(peak, &peaks->list, link) {
         if (peak->source != source)
             continue;
+        move_window(peak, step);
         if (isfinite(peak->rate))
-            observe(peak, step);
+            observe(peak);
         peak->rate = 0;
-        series_set_real(peak->highest, highest_rate(peak, step));
+        series_set_real(peak->highest, highest_rate(peak));
         series_show(peak->rates, series_has_total(peak->rates));
     }
     peaks_hide_failed(source);

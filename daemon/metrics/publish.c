@@ -66,7 +66,8 @@ static void put_family(IndexKey *key, void *userdata) {
                             .n_series = (uint32_t)family->n_served,
                             .first_value = writer->used.n_values,
                             .buckets = family->buckets,
-                            .bins_per_series = family->bins.n,
+                            .bins_per_series =
+                                family->buckets.native ? family->bins.n : family->buckets.n,
                             .first_bin = writer->used.n_bins};
     if (family->bins.n > 0)
         entry.lowest_index =
@@ -150,7 +151,7 @@ int publish(Publication *publication, Store *store, const Config *config) {
     FOREACH(series, publication->series, publication->layout.header.n_series) {
         series_read(*series, value);
         value += series_n_values(*series);
-        bins += histogram_read_bins(*series, bins);
+        bins += series_read_bins(*series, bins);
     }
     return 0;
 }

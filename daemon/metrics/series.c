@@ -129,15 +129,6 @@ size_t series_n_values(const Series *series) {
     return values_per_series(series_buckets(series));
 }
 
-static void read_histogram(const Histogram *histogram, SnapshotValue *ret) {
-    size_t n = histogram->bounds.n;
-
-    for (size_t i = 0; i < n; i++)
-        ret[i] = (SnapshotValue){.integer = histogram->counts[i], .kind = VALUE_INTEGER};
-    ret[n] = (SnapshotValue){.real = histogram->sum, .kind = VALUE_REAL};
-    ret[n + 1] = ret[n - 1];
-}
-
 /* It stays an integer, and so exact, wherever the scale allows. */
 static SnapshotValue scaled_value(const Series *series) {
     SnapshotValue value = {
@@ -163,10 +154,19 @@ void series_read(Series *series, SnapshotValue *ret) {
     else if (series->is_native)
         histogram_read(series, ret);
     else if (series->type == METRIC_HISTOGRAM)
-        read_histogram(series->histogram, ret);
+        *ret = (SnapshotValue){.real = series->histogram->sum, .kind = VALUE_REAL};
     else if (series->is_real)
         *ret = (SnapshotValue){
             .real = series->real, .rate = NAN, .coverage = series->coverage, .kind = VALUE_REAL};
     else
         *ret = scaled_value(series);
+}
+
+size_t series_read_bins(const Series *series, uint64_t *ret) {
+    if (series->type != METRIC_HISTOGRAM)
+        return 0;
+    if (series->is_native)
+        return histogram_read_bins(series, ret);
+    memcpy(ret, series->histogram->counts, series->histogram->bounds.n * sizeof(uint64_t));
+    return series->histogram->bounds.n;
 }

@@ -118,3 +118,5 @@ size_t series_n_values(const Series *series);
 
 /* Writes series_n_values() values. */
 void series_read(Series *series, SnapshotValue *ret);
+/* Writes its bins as a snapshot has them, and returns how many that is. */
+size_t series_read_bins(const Series *series, uint64_t *ret);

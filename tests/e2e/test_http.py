@@ -30,6 +30,14 @@ def test_counters_have_the_documented_shape(pmud):
     assert all(type(s["value"]) is int and s["rate"] >= 0 and s["coverage"] == 1 for s in series)
 
 
+@pytest.mark.parametrize("origin", ["http://pmud", "HTTP://pmud:10768", "https://[::1]:10768"])
+def test_a_request_may_have_the_whole_url_as_from_a_proxy(pmud, origin):
+    text = pmud.fetch(origin + "/metrics?collect[]=soft:b")
+    assert "pmud_soft_b_cpu_clock" in text and "page_faults" not in text
+    assert pmud.fetch(origin) == pmud.fetch("/")
+    assert "no such route" in json.loads(pmud.request(origin + "/api/nothing").body)["error"]
+
+
 def test_filters(pmud):
     def names(query):
         return {counter["name"] for counter in pmud.api("counters?" + query)["counters"]}

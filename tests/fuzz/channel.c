@@ -53,8 +53,12 @@ static void feed_web_process(const uint8_t *data, size_t size) {
         return;
     }
     (void)view_has_section(stream.view, "other");
-    for (Format format = 0; format < N_FORMATS; format++)
-        render_metrics(stream.view, format, NULL, &out);
+    for (Format format = 0; format < N_FORMATS; format++) {
+        CLEANUP(metric_stream_done) MetricStream metrics = {view_ref(stream.view), format};
+
+        while (!metrics.at_end)
+            metric_stream_next(&metrics, 1, &out);
+    }
     counter_stream_next(&stream, SIZE_MAX, &out);
     assert(!out.failed);
 }

@@ -11,7 +11,7 @@ from . import BUILD, SOURCE
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "pmud-lab"
 LIBRARIES = ["libc6-dev", "libmicrohttpd-dev", "libsystemd-dev", "libjansson-dev", "libinih-dev",
-             "libdeflate-dev", "libpfm4-dev", "libelf-dev", "libseccomp-dev", "libcrypt-dev",
+             "libisal-dev", "libpfm4-dev", "libelf-dev", "libseccomp-dev", "libcrypt-dev",
              "libgnutls28-dev", "libbpf-dev", "systemtap-sdt-dev", "busybox-static"]
 LOADED_ON_DEMAND = ["libmicrohttpd.so.12", "libseccomp.so.2", "libcrypt.so.1", "libelf.so.1",
                     "libbpf.so.1"]

@@ -1,4 +1,6 @@
 """A kernel under QEMU's software emulation, without a network, driven through its console."""
+import base64
+import gzip
 import os
 import re
 import select
@@ -130,6 +132,18 @@ class Guest(Client):
         assert "401" in self.attempt(get.format("c"))[1]
         assert self.run("grep Seccomp: /proc/$(pidof pmud-web)/status").split()[1] == "2"
         assert "web process" not in self.log
+
+    def check_gzip(self):
+        """ISA-L has code of its own for each architecture. The text takes several pieces."""
+        self.start_pmud("[soft]\ncpus = 0\n")
+        self.run(f"""
+            for i in $(seq 200); do
+                echo "event.{'x' * 100}_$i = software/config=2,config1=$i/"
+            done >>/etc/pmud/pmud.conf; pmud reload""")
+        text = gzip.decompress(base64.b64decode(self.run(
+            "busybox wget -qO- --header 'Accept-Encoding: gzip' http://127.0.0.1:10768/metrics "
+            "| busybox base64"))).decode()
+        assert len(text) > 1 << 16 and text.count("\npmud_soft_xxx") == 200
 
     def reload_pmud(self, body):
         self.configure(body)

@@ -188,6 +188,10 @@ def test_the_web_process_serves_under_seccomp(guest):
     guest.check_confined_web_process()
 
 
+def test_a_compressed_scrape_is_whole(guest):
+    guest.check_gzip()
+
+
 def test_bpf_counts_short_lives_exactly(guest):
     check_short_lives(guest)
 

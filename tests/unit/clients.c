@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "unit.h"
-#include "web/http/body.h"
 
 typedef struct Connection {
     int ends[2];
@@ -33,14 +32,6 @@ static void disconnect(Clients *clients, const Connection *connection) {
         close(*end);
 }
 
-static Body *answer_of(size_t length) {
-    AUTO_BUFFER Buffer text = {0};
-
-    assert_true(buffer_reserve(&text, length));
-    text.length = length;
-    return body_from_buffer(&text);
-}
-
 TEST(a_client_is_dropped_when_its_time_is_up) {
     static const usec_t stays[N_CLIENT_STATES] = {
         [CLIENT_NEW] = 10 * SECOND, [CLIENT_IDLE] = 5 * MINUTE, [CLIENT_SERVED] = MINUTE};
@@ -51,30 +42,28 @@ TEST(a_client_is_dropped_when_its_time_is_up) {
         Connection connection = connect_as(&clients, state);
         usec_t end = connection.client->since + stays[state];
 
-        assert_int_equal(clients_tidy(&clients, end - 1), end);
+        assert_int_equal(clients_tidy(&clients, 0, end - 1), end);
         assert_false(is_hung_up(&connection));
-        assert_int_equal(clients_tidy(&clients, end), NEVER);
+        assert_int_equal(clients_tidy(&clients, 0, end), NEVER);
         assert_true(is_hung_up(&connection));
         disconnect(&clients, &connection);
     }
 }
 
 TEST(there_is_no_room_beyond_eight_answers_and_128_mib) {
+    const size_t limit = (size_t)128 << 20;
     Connection readers[9];
     Clients clients;
 
     clients_init(&clients);
-    CLEANUP(body_unrefp) Body *at_the_limit = answer_of((size_t)128 << 20);
     FOREACH(reader, readers, ELEMENTSOF(readers))
         *reader = connect_as(&clients, CLIENT_SERVED);
-    assert_true(clients_have_room_for_answer(&clients));
+    assert_true(clients_have_room_for_answer(&clients, limit));
+    assert_false(clients_have_room_for_answer(&clients, limit + 1));
 
-    CLEANUP(body_unrefp) Body *beyond = answer_of(1);
-    assert_false(clients_have_room_for_answer(&clients));
-
-    (void)clients_tidy(&clients, now_usec());
+    (void)clients_tidy(&clients, limit + 1, now_usec());
     assert_true(is_hung_up(&readers[0]) && !is_hung_up(&readers[1]));
-    assert_true(clients_have_room_for_answer(&clients));
+    assert_true(clients_have_room_for_answer(&clients, limit + 1));
     FOREACH(reader, readers, ELEMENTSOF(readers))
         disconnect(&clients, reader);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "perf/probe/debug_file.h"
 
-#include <libdeflate.h>
+#include <isa-l/crc.h>
 
 #include "perf/probe/roots.h"
 
@@ -52,7 +52,7 @@ static int read_link(const ElfFile *file, Wanted *ret) {
 }
 
 static bool has_checksum(int fd, off_t size, uint32_t wanted) {
-    char block[16384];
+    unsigned char block[16384];
     uint32_t checksum = 0;
     off_t offset = 0;
 
@@ -60,7 +60,7 @@ static bool has_checksum(int fd, off_t size, uint32_t wanted) {
         n = pread(fd, block, sizeof(block), offset);
         if (n <= 0)
             return false;
-        checksum = libdeflate_crc32(checksum, block, (size_t)n);
+        checksum = crc32_gzip_refl(checksum, block, (uint64_t)n);
     }
     return offset == size && checksum == wanted;
 }

@@ -6,13 +6,13 @@
 #include <sys/socket.h>
 
 #include "base/file.h"
-#include "web/http/body.h"
-#include "web/render/view.h"
+#include "base/log.h"
 
 #define OTHER_DESCRIPTORS 64
 #define ANSWERS_MAX_BYTES ((size_t)64 << 20)
 /* This many answers may be in flight however large they are. */
 #define ANSWERS_ALWAYS_ALLOWED ((size_t)4)
+#define WARNING_INTERVAL (10 * MINUTE)
 /* The most that the kernel buffers for a client that does not read. */
 #define UNSENT_MAX_BYTES (256 << 10)
 
@@ -91,16 +91,26 @@ void clients_remove(Clients *clients, Client *client) {
     free(client);
 }
 
-static bool answers_exceed(const Clients *clients, size_t factor) {
+static bool answers_exceed(const Clients *clients, size_t answer_bytes, size_t factor) {
     return clients->n[CLIENT_SERVED] > factor * ANSWERS_ALWAYS_ALLOWED &&
-           bytes_in_bodies + bytes_in_views > factor * ANSWERS_MAX_BYTES;
+           answer_bytes > factor * ANSWERS_MAX_BYTES;
 }
 
-usec_t clients_tidy(Clients *clients, usec_t now) {
+static void drop_slowest_reader(Clients *clients, usec_t now) {
+    if (now >= clients->next_warning) {
+        clients->next_warning = now + WARNING_INTERVAL;
+        log_warning("Answers that clients have not read take over %zu MiB, so the oldest are cut "
+                    "off. Remedy: find the clients that are slow, or have them ask for gzip.",
+                    ANSWERS_MAX_BYTES >> 20);
+    }
+    drop_oldest(clients, CLIENT_SERVED);
+}
+
+usec_t clients_tidy(Clients *clients, size_t answer_bytes, usec_t now) {
     usec_t when = NEVER;
 
-    if (answers_exceed(clients, 1))
-        drop_oldest(clients, CLIENT_SERVED);
+    if (answers_exceed(clients, answer_bytes, 1))
+        drop_slowest_reader(clients, now);
     for (ClientState state = CLIENT_NEW; state < N_CLIENT_STATES; state++) {
         const Client *oldest = TAILQ_FIRST(&clients->lists[state]);
 
@@ -114,6 +124,6 @@ usec_t clients_tidy(Clients *clients, usec_t now) {
     return when;
 }
 
-bool clients_have_room_for_answer(const Clients *clients) {
-    return !answers_exceed(clients, 2);
+bool clients_have_room_for_answer(const Clients *clients, size_t answer_bytes) {
+    return !answers_exceed(clients, answer_bytes, 2);
 }

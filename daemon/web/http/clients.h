@@ -33,6 +33,7 @@ typedef struct Clients {
     TAILQ_HEAD(, Client) lists[N_CLIENT_STATES]; /* the oldest first */
     size_t n[N_CLIENT_STATES];
     size_t capacity;
+    usec_t next_warning;
 } Clients;
 
 /* Sets the capacity to half of the free descriptors: dropped connections stay open a moment. */
@@ -44,8 +45,10 @@ Client *clients_add(Clients *clients, int fd, struct MHD_Connection *connection)
 void clients_remove(Clients *clients, Client *client);
 void clients_set_state(Clients *clients, Client *client, ClientState state);
 
+/* In these two, `answer_bytes` is the memory that would be freed if every client had its answer. */
+
 /* Drops the clients that have timed out, and one more if unread answers hold too much memory.
  * Returns the time at which to call it again. */
-usec_t clients_tidy(Clients *clients, usec_t now);
+usec_t clients_tidy(Clients *clients, size_t answer_bytes, usec_t now);
 /* False while answers pile up faster than they can be dropped. */
-bool clients_have_room_for_answer(const Clients *clients);
+bool clients_have_room_for_answer(const Clients *clients, size_t answer_bytes);

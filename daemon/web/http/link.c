@@ -9,8 +9,6 @@
 #define VALUES_TIMEOUT (250 * MSEC)
 /* For when there is nothing older to fall back on. */
 #define LONG_TIMEOUT (5 * SECOND)
-/* A body holds the samples' age, which goes on while the sampler is silent. */
-#define BODY_LIFETIME (100 * MSEC)
 
 static usec_t deadline_of(const Link *link, const Waiter *waiter) {
     return waiter->since +
@@ -54,13 +52,6 @@ static int on_timer(sd_event_source *timer, uint64_t due, void *userdata) {
     return 0;
 }
 
-static void drop_bodies(Link *link) {
-    FOREACH(bodies, link->bodies, N_FORMATS) {
-        body_recycle(TAKE_PTR((*bodies)[false]), &link->spare);
-        body_unref(TAKE_PTR((*bodies)[true]));
-    }
-}
-
 /* If the sampler cannot make a snapshot, the old one goes too: its values would never change. The
  * next one then comes with a new file. */
 static int take_values(Link *link, const Message *message, const Descriptors *file) {
@@ -76,7 +67,7 @@ static int take_values(Link *link, const Message *message, const Descriptors *fi
         return r;
     view_unref(link->view);
     link->view = view;
-    drop_bodies(link);
+    link->view_number++;
     return 0;
 }
 
@@ -179,22 +170,12 @@ bool link_wait(Link *link, Waiter *waiter) {
     return true;
 }
 
-Body *link_metrics(Link *link, Format format, bool gzip) {
-    Body **plain = &link->bodies[format][false], **packed = &link->bodies[format][true];
-    AUTO_BUFFER Buffer text = {0};
-    usec_t now = now_usec();
+size_t link_kept_bytes(const Link *link) {
+    size_t bytes = view_bytes(link->view);
 
-    if (now > link->rendered_at + BODY_LIFETIME)
-        drop_bodies(link);
-    if (!*plain && link->view) {
-        text = TAKE_STRUCT(link->spare);
-        render_metrics(link->view, format, NULL, &text);
-        *plain = body_from_buffer(&text);
-        link->rendered_at = now;
-    }
-    if (gzip && *plain && !*packed)
-        *packed = body_gzip(*plain);
-    return gzip ? *packed : *plain;
+    FOREACH(subject, link->subjects, N_TOPICS)
+        bytes += subject->document ? subject->document->length : 0;
+    return bytes;
 }
 
 bool link_is_healthy(const Link *link) {

@@ -6,7 +6,7 @@
 #include "config/settings.h"
 #include "ipc/channel.h"
 #include "web/http/body.h"
-#include "web/render/formats.h"
+#include "web/render/view.h"
 
 /* The web process's end of the channel: asks the sampler, and keeps its latest answers. However
  * many clients wait for a topic, the sampler is asked once. */
@@ -38,10 +38,8 @@ typedef struct Link {
     sd_event_source *messages, *timer;
     Subject subjects[N_TOPICS];
     bool ready, snapshot_failed;
-    View *view; /* the latest values, or NULL */
-    Body *bodies[N_FORMATS][2];
-    usec_t rendered_at;
-    Buffer spare; /* an old text's memory, which saves the next its page faults */
+    View *view;           /* the latest values, or NULL */
+    uint64_t view_number; /* grows with each */
 } Link;
 
 /* Takes the first message, which is there from the start. */
@@ -53,8 +51,8 @@ int link_start(Link *link, sd_event *loop);
 /* False if the latest answer is fresh enough; else the waiter is woken later, and must stay. */
 bool link_wait(Link *link, Waiter *waiter);
 
-/* The view in one format, which the link keeps. NULL if there is none, or no memory. */
-Body *link_metrics(Link *link, Format format, bool gzip);
+/* The memory of its latest view and documents. */
+size_t link_kept_bytes(const Link *link);
 
 /* False while the sampler has left a request unanswered for long, or cannot make a snapshot. */
 bool link_is_healthy(const Link *link);

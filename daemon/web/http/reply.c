@@ -66,8 +66,10 @@ enum MHD_Result reply_static(const Request *request, const char *type, const cha
         false);
 }
 
+/* An answer that is rendered as fast as its client reads it. One of the streams has a view. */
 typedef struct Streaming {
-    CounterStream stream;
+    CounterStream counters;
+    MetricStream metrics;
     Buffer piece;
     size_t sent;
 } Streaming;
@@ -78,7 +80,10 @@ static ssize_t read_piece(void *userdata, uint64_t position, char *out, size_t s
 
     if (streaming->sent == piece->length) {
         streaming->sent = piece->length = 0;
-        counter_stream_next(&streaming->stream, size, piece);
+        if (streaming->metrics.view)
+            metric_stream_next(&streaming->metrics, size, piece);
+        else
+            counter_stream_next(&streaming->counters, size, piece);
     }
     if (piece->failed)
         return MHD_CONTENT_READER_END_WITH_ERROR;
@@ -93,17 +98,15 @@ static ssize_t read_piece(void *userdata, uint64_t position, char *out, size_t s
 static void streaming_free(void *userdata) {
     Streaming *streaming = userdata;
 
-    counter_stream_done(&streaming->stream);
+    counter_stream_done(&streaming->counters);
+    metric_stream_done(&streaming->metrics);
     buffer_done(&streaming->piece);
     free(streaming);
 }
 
-enum MHD_Result reply_counters(const Request *request, CounterStream *stream) {
-    Streaming *streaming = malloc(sizeof(Streaming));
-
-    if (!streaming)
-        return MHD_NO;
-    *streaming = (Streaming){TAKE_STRUCT(*stream)};
+/* Takes ownership of the streaming. */
+static enum MHD_Result reply_streaming(const Request *request, const char *type,
+                                       Streaming *streaming) {
     struct MHD_Response *response = mhd.MHD_create_response_from_callback(
         MHD_SIZE_UNKNOWN, PIECE_SIZE, read_piece, streaming, streaming_free);
     if (!response)
@@ -112,7 +115,25 @@ enum MHD_Result reply_counters(const Request *request, CounterStream *stream) {
     /* libmicrohttpd 0.9.75 sends a last chunk even for HEAD, which would spoil the next answer. */
     Request copy = *request;
     copy.last |= streq(request->method, MHD_HTTP_METHOD_HEAD);
-    return queue(&copy, MHD_HTTP_OK, TYPE_JSON, response, false);
+    return queue(&copy, MHD_HTTP_OK, type, response, false);
+}
+
+enum MHD_Result reply_counters(const Request *request, CounterStream *stream) {
+    Streaming *streaming = malloc(sizeof(Streaming));
+
+    if (!streaming)
+        return MHD_NO;
+    *streaming = (Streaming){.counters = TAKE_STRUCT(*stream)};
+    return reply_streaming(request, TYPE_JSON, streaming);
+}
+
+enum MHD_Result reply_metrics(const Request *request, MetricStream *stream) {
+    Streaming *streaming = malloc(sizeof(Streaming));
+
+    if (!streaming)
+        return MHD_NO;
+    *streaming = (Streaming){.metrics = TAKE_STRUCT(*stream)};
+    return reply_streaming(request, format_content_type(streaming->metrics.format), streaming);
 }
 
 enum MHD_Result reply_error(const Request *request, unsigned status, const char *format, ...) {

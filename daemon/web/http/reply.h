@@ -4,6 +4,7 @@
 #include "web/http/body.h"
 #include "web/http/mhd.h"
 #include "web/render/counters.h"
+#include "web/render/formats.h"
 
 /* Queues the answer to a request. */
 
@@ -12,7 +13,7 @@
 
 typedef struct Request {
     struct MHD_Connection *connection;
-    const char *method, *path;
+    const char *method, *path, *version;
     bool last;             /* close the connection after the answer */
     const char *challenge; /* the value of WWW-Authenticate, or NULL */
 } Request;
@@ -30,8 +31,9 @@ static inline bool request_only_reads(const Request *request) {
 /* Takes its own reference to the body. A NULL body means that memory ran out, and gives a 503. */
 enum MHD_Result reply_body(const Request *request, const char *type, Body *body, bool gzipped);
 enum MHD_Result reply_static(const Request *request, const char *type, const char *text);
-/* Takes ownership of the stream's contents, and leaves it zeroed. */
+/* Both take ownership of the stream's contents, and leave it zeroed. */
 enum MHD_Result reply_counters(const Request *request, CounterStream *stream);
+enum MHD_Result reply_metrics(const Request *request, MetricStream *stream);
 /* The message is sent as JSON for paths under /api/, and otherwise as text. */
 enum MHD_Result reply_error(const Request *request, unsigned status, const char *format, ...)
     PRINTF(3);

@@ -10,7 +10,8 @@ typedef struct Route Route;
 struct Route {
     const char *path;
     Topic topic;
-    enum MHD_Result (*answer)(const Request *request, const Route *route, Link *link);
+    enum MHD_Result (*answer)(const Request *request, const Route *route, const Link *link,
+                              Order *order);
     const char *type, *text; /* of a file of the page */
     bool is_public;
 };
@@ -43,32 +44,39 @@ static enum MHD_Result reply_no_answer(const Request *request) {
     return reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE, "the sampler does not answer");
 }
 
-static Body *render_sections(const View *view, Format format, const Strings *sections, bool gzip) {
-    AUTO_BUFFER Buffer text = {0};
-
-    render_metrics(view, format, sections, &text);
-    CLEANUP(body_unrefp) Body *plain = body_from_buffer(&text);
-    return plain && gzip ? body_gzip(plain) : TAKE_PTR(plain);
+static const char *find_unknown_section(const View *view, const Strings *sections) {
+    FOREACH(section, sections->items, sections->n)
+        if (!view_has_section(view, *section))
+            return *section;
+    return NULL;
 }
 
-static enum MHD_Result answer_metrics(const Request *request, const Route *route, Link *link) {
-    Format format = negotiate_format(request_header(request, MHD_HTTP_HEADER_ACCEPT));
-    bool gzip = negotiate_gzip(request_header(request, MHD_HTTP_HEADER_ACCEPT_ENCODING));
-    AUTO_STRINGS Strings sections = {0};
-    const View *view = link->view;
+/* Large text without compression never exists whole. That takes chunks, without which a client
+ * could not tell an answer that is cut off. Protobuf's pieces would be too large to keep for each
+ * client. */
+static bool is_streamed(const Request *request, const View *view, const Order *order) {
+    return !order->gzip && order->format != FORMAT_PROTOBUF && !view_is_small(view) &&
+           streq(request->method, MHD_HTTP_METHOD_GET) &&
+           !streq(request->version, MHD_HTTP_VERSION_1_0);
+}
 
-    if (!view || read_parameter(request, "collect[]", &sections) < 0)
+static enum MHD_Result answer_metrics(const Request *request, const Route *route, const Link *link,
+                                      Order *order) {
+    if (order->body)
+        return reply_body(request, format_content_type(order->format), order->body, order->gzip);
+    if (!link->view)
         return reply_no_answer(request);
-    if (sections.n == 0)
-        return reply_body(request, format_content_type(format), link_metrics(link, format, gzip),
-                          gzip);
 
-    FOREACH(section, sections.items, sections.n)
-        if (!view_has_section(view, *section))
-            return reply_error(request, MHD_HTTP_BAD_REQUEST,
-                               "collect[]: the configuration has no section '%.100s'", *section);
-    CLEANUP(body_unrefp) Body *body = render_sections(view, format, &sections, gzip);
-    return reply_body(request, format_content_type(format), body, gzip);
+    const char *unknown = find_unknown_section(link->view, &order->sections);
+    if (unknown)
+        return reply_error(request, MHD_HTTP_BAD_REQUEST,
+                           "collect[]: the configuration has no section '%.100s'", unknown);
+    if (order->failed || !is_streamed(request, link->view, order))
+        return reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE, "out of memory");
+    CLEANUP(metric_stream_done)
+    MetricStream stream = {view_ref(link->view), order->format, TAKE_STRUCT(order->sections),
+                           now_usec()};
+    return reply_metrics(request, &stream);
 }
 
 /* Finds a parameter that /api/counters does not take. Some clients add _=TIME to bypass caches. */
@@ -79,7 +87,8 @@ static enum MHD_Result find_unknown(void *unknown, enum MHD_ValueKind kind, cons
     return MHD_YES;
 }
 
-static enum MHD_Result answer_counters(const Request *request, const Route *route, Link *link) {
+static enum MHD_Result answer_counters(const Request *request, const Route *route, const Link *link,
+                                       Order *order) {
     CLEANUP(counter_stream_done) CounterStream stream = {0};
     const char *unknown = NULL;
 
@@ -95,25 +104,29 @@ static enum MHD_Result answer_counters(const Request *request, const Route *rout
     return reply_counters(request, &stream);
 }
 
-static enum MHD_Result answer_document(const Request *request, const Route *route, Link *link) {
+static enum MHD_Result answer_document(const Request *request, const Route *route, const Link *link,
+                                       Order *order) {
     Body *document = link->subjects[route_topic(request)].document;
 
     return document ? reply_body(request, TYPE_JSON, document, false) : reply_no_answer(request);
 }
 
-static enum MHD_Result answer_healthy(const Request *request, const Route *route, Link *link) {
+static enum MHD_Result answer_healthy(const Request *request, const Route *route, const Link *link,
+                                      Order *order) {
     return link_is_healthy(link) ? reply_static(request, TYPE_TEXT, "pmud is healthy.\n")
                                  : reply_no_answer(request);
 }
 
-static enum MHD_Result answer_ready(const Request *request, const Route *route, Link *link) {
+static enum MHD_Result answer_ready(const Request *request, const Route *route, const Link *link,
+                                    Order *order) {
     if (!link->ready)
         return reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE,
                            "pmud is still opening its counters.");
     return reply_static(request, TYPE_TEXT, "pmud is ready.\n");
 }
 
-static enum MHD_Result answer_page(const Request *request, const Route *route, Link *link) {
+static enum MHD_Result answer_page(const Request *request, const Route *route, const Link *link,
+                                   Order *order) {
     return reply_static(request, route->type, route->text);
 }
 
@@ -166,7 +179,19 @@ bool route_is_public(const Request *request) {
     return route && route->is_public;
 }
 
-enum MHD_Result route_answer(const Request *request, Link *link) {
+bool route_needs_renderer(const Request *request, const View *view, Order *order) {
+    const Route *route = find_route(request);
+
+    if (!route || route->answer != answer_metrics)
+        return false;
+    order->format = negotiate_format(request_header(request, MHD_HTTP_HEADER_ACCEPT));
+    order->gzip = negotiate_gzip(request_header(request, MHD_HTTP_HEADER_ACCEPT_ENCODING));
+    order->failed = read_parameter(request, "collect[]", &order->sections) < 0;
+    return view && !order->failed && !find_unknown_section(view, &order->sections) &&
+           !is_streamed(request, view, order);
+}
+
+enum MHD_Result route_answer(const Request *request, const Link *link, Order *order) {
     const Route *route = find_route(request);
     Spelling spelling = {.word = request->path};
 
@@ -174,7 +199,7 @@ enum MHD_Result route_answer(const Request *request, Link *link) {
         return reply_error(request, MHD_HTTP_METHOD_NOT_ALLOWED,
                            "pmud is read only: use GET or HEAD");
     if (route)
-        return route->answer(request, route, link);
+        return route->answer(request, route, link, order);
     FOREACH(known, routes, ELEMENTSOF(routes))
         spelling_offer(&spelling, known->path);
     return reply_error(request, MHD_HTTP_NOT_FOUND, "no such route%s", spelling_hint(&spelling));

@@ -26,6 +26,7 @@ static struct {
     bool has_tls;
     usec_t timer_due;
     Link link;
+    Renderer renderer;
     struct MHD_Daemon *http;
     sd_event_source *activity, *timer;
     Descriptors listeners;
@@ -41,7 +42,8 @@ typedef struct Exchange {
     Waiter waiter;
     struct MHD_Connection *connection;
     Attempt attempt;
-    bool asked_sampler;
+    Order order;
+    bool asked_sampler, asked_renderer;
 } Exchange;
 
 static void run(void);
@@ -82,6 +84,12 @@ static void park_waiting_handshakes(void) {
     }
 }
 
+/* What is kept for the next request anyway is not held by any client. */
+static size_t answer_bytes(void) {
+    return bytes_in_bodies + bytes_in_views - link_kept_bytes(&server.link) -
+           renderer_kept_bytes(&server.renderer);
+}
+
 static void run(void) {
     MHD_UNSIGNED_LONG_LONG timeout = 0;
 
@@ -94,7 +102,7 @@ static void run(void) {
             timeout = HOUR / MSEC;
     }
 
-    usec_t now = now_usec(), when = clients_tidy(&server.clients, now);
+    usec_t now = now_usec(), when = clients_tidy(&server.clients, answer_bytes(), now);
     when = MIN(when, now + timeout * MSEC);
     if (server.retire_by != 0) {
         /* A connection that has only just been accepted has no exchange yet. */
@@ -130,6 +138,10 @@ static void resume_attempt(Attempt *attempt) {
     resume(&CONTAINER_OF(attempt, Exchange, attempt)->waiter);
 }
 
+static void resume_order(Order *order) {
+    resume(&CONTAINER_OF(order, Exchange, order)->waiter);
+}
+
 static Client *client_of(struct MHD_Connection *connection) {
     return mhd.MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
         ->socket_context;
@@ -140,8 +152,8 @@ static enum MHD_Result suspend(const Exchange *exchange) {
     return MHD_YES;
 }
 
-/* Authenticates the request, waits for the sampler, and answers. Each of the first two steps may
- * suspend the connection, and libmicrohttpd calls this again once it is resumed. */
+/* Authenticates the request, waits for the sampler and for the renderer, and answers. Each step but
+ * the last may suspend the connection, and libmicrohttpd calls this again once it is resumed. */
 static enum MHD_Result proceed(Exchange *exchange, const Request *request) {
     Attempt *attempt = &exchange->attempt;
 
@@ -162,19 +174,38 @@ static enum MHD_Result proceed(Exchange *exchange, const Request *request) {
         if (link_wait(&server.link, &exchange->waiter))
             return suspend(exchange);
     }
-    if (!clients_have_room_for_answer(&server.clients))
+    if (!exchange->asked_renderer) {
+        exchange->asked_renderer = true;
+        if (route_needs_renderer(request, server.link.view, &exchange->order) &&
+            renderer_wait(&server.renderer, &exchange->order))
+            return suspend(exchange);
+    }
+    if (!route_is_public(request) && !clients_have_room_for_answer(&server.clients, answer_bytes()))
         return reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE,
                            "too many answers are waiting to be read; try again");
     clients_set_state(&server.clients, client, CLIENT_SERVED);
-    return route_answer(request, &server.link);
+    return route_answer(request, &server.link, &exchange->order);
+}
+
+/* A proxy may send the whole URL, which a server has to accept (RFC 9112, section 3.2.2). */
+static const char *path_of(const char *target) {
+    static const char *const schemes[] = {"http://", "https://"};
+
+    FOREACH(scheme, schemes, ELEMENTSOF(schemes))
+        if (strncasecmp(target, *scheme, strlen(*scheme)) == 0) {
+            const char *path = strchr(target + strlen(*scheme), '/');
+
+            return path ? path : "/";
+        }
+    return target;
 }
 
 /* libmicrohttpd first calls this when the headers are in. Answering then ends keep-alive, so only
  * the methods that are refused, which may have a body, are answered in that call. */
 static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connection,
-                                  const char *path, const char *method, const char *version,
+                                  const char *target, const char *method, const char *version,
                                   const char *upload, size_t *upload_size, void **state) {
-    Request request = {connection, method, path, .last = server.retire_by != 0};
+    Request request = {connection, method, path_of(target), version, .last = server.retire_by != 0};
     Exchange *exchange = *state;
 
     if (!exchange) {
@@ -184,11 +215,14 @@ static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connect
         *state = exchange;
         *exchange = (Exchange){{.topic = route_topic(&request), .wake = resume},
                                connection,
-                               {.decided = resume_attempt}};
+                               {.decided = resume_attempt},
+                               {.wake = resume_order}};
         if (route_is_public(&request))
             exchange->attempt.admission = ADMISSION_GRANTED;
         server.n_exchanges++;
-        return request_only_reads(&request) ? MHD_YES : route_answer(&request, &server.link);
+        return request_only_reads(&request)
+                   ? MHD_YES
+                   : route_answer(&request, &server.link, &exchange->order);
     }
     if (*upload_size == 0)
         return proceed(exchange, &request);
@@ -206,6 +240,7 @@ static void on_completed(void *userdata, struct MHD_Connection *connection, void
         return;
     assert(server.n_exchanges > 0);
     server.n_exchanges--;
+    order_done(&((Exchange *)*state)->order);
     free(TAKE_PTR(*state));
 }
 
@@ -293,6 +328,7 @@ int server_start(sd_event *loop, int channel, const Secrets *secrets) {
     server.has_tls = secrets->texts[SECRET_CERT];
     server.timer_due = NEVER;
     server.link = (Link){on_listeners, on_retire, run, channel};
+    server.renderer = (Renderer){&server.link, run};
     clients_init(&server.clients);
     int r = guard_init(&server.guard, loop, secrets, run);
     if (r < 0)
@@ -306,5 +342,7 @@ int server_start(sd_event *loop, int channel, const Secrets *secrets) {
                         EPOLLIN, on_activity, NULL);
     if (r >= 0)
         r = timer_new(loop, on_timer, NULL, &server.timer);
+    if (r >= 0)
+        r = renderer_start(&server.renderer, loop);
     return r < 0 ? r : link_start(&server.link, loop);
 }

@@ -33,9 +33,8 @@ bool read_classic(const View *view, const SnapshotFamily *family, size_t i, Clas
     if (family->buckets.native)
         sum_bins(family, view_bins(view, family, i), values[NATIVE_ZEROS].integer, ret->counts);
     else
-        for (size_t bucket = 0; bucket < family->buckets.n; bucket++)
-            ret->counts[bucket] = values[bucket].integer;
-    ret->sum = values[family->buckets.native ? NATIVE_SUM : family->buckets.n];
+        memcpy(ret->counts, view_bins(view, family, i), family->buckets.n * sizeof(uint64_t));
+    ret->sum = values[family->buckets.native ? NATIVE_SUM : 0];
     return true;
 }
 

@@ -56,8 +56,9 @@ static char *put_optional(char *out, double value, int digits) {
 /* Leaves the object open. */
 static void put_series(const View *view, size_t series, const SnapshotValue *value, Buffer *out) {
     uint32_t set = view->layout.series[series];
-    size_t labels_length = view->label_offsets[set + 1] - view->label_offsets[set];
+    size_t labels_length;
 
+    (void)spelled_labels(view, &view->mapping->text_labels, series, &labels_length);
     if (!buffer_reserve(out, labels_length * CHARACTER_MAX + (size_t)3 * NUMBER_MAX + 64))
         return;
     char *p = put_labels(stpcpy(out->data + out->length, "{\"labels\": {"),

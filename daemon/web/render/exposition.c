@@ -10,87 +10,130 @@ static void start_comment(const char *keyword, const char *name, const char *suf
     buffer_putc(out, ' ');
 }
 
-static void put_comments(const View *view, const SnapshotFamily *family, Format format,
-                         Buffer *out) {
-    const char *name = view_text(view, family->name);
+static void spell_comments(const Layout *layout, const SnapshotFamily *family, Format format,
+                           Buffer *out) {
+    const char *name = layout->strings + family->name;
     /* OpenMetrics has no way to say that NAME_total is a counter if NAME is a gauge. */
     bool is_untyped = format == FORMAT_OPENMETRICS && family->has_namesake;
     const char *suffix =
         format == FORMAT_OPENMETRICS && !is_untyped ? "" : metric_suffix(family->type);
 
     start_comment("# HELP ", name, suffix, out);
-    put_escaped(view_text(view, family->help), format == FORMAT_OPENMETRICS ? "\\\n\"" : "\\\n",
+    put_escaped(layout->strings + family->help, format == FORMAT_OPENMETRICS ? "\\\n\"" : "\\\n",
                 out);
     start_comment("\n# TYPE ", name, suffix, out);
     buffer_puts(out, is_untyped ? "unknown" : metric_type_name(family->type));
     if (format == FORMAT_OPENMETRICS && family->unit != 0) {
         start_comment("\n# UNIT ", name, suffix, out);
-        buffer_puts(out, view_text(view, family->unit));
+        buffer_puts(out, layout->strings + family->unit);
     }
     buffer_putc(out, '\n');
 }
 
-/* Writes one line. `bound` is a bucket's, or NULL. */
-static void put_line(const View *view, const char *name, const char *suffix, size_t series,
-                     const char *bound, const SnapshotValue *value, Buffer *out) {
-    const size_t *offset = &view->label_offsets[view->layout.series[series]];
-    size_t name_length = strlen(name), labels_length = offset[1] - offset[0];
+static void spell_text_comments(const Layout *layout, size_t family, Buffer *out) {
+    spell_comments(layout, &layout->families[family], FORMAT_TEXT, out);
+}
 
-    if (!buffer_reserve(out, name_length + labels_length + (size_t)2 * NUMBER_MAX +
-                                 sizeof("_bucket{,le=\"\"} \n")))
+static void spell_openmetrics_comments(const Layout *layout, size_t family, Buffer *out) {
+    spell_comments(layout, &layout->families[family], FORMAT_OPENMETRICS, out);
+}
+
+static void put_comments(const MetricStream *stream, Buffer *out) {
+    Mapping *mapping = stream->view->mapping;
+    bool is_text = stream->format == FORMAT_TEXT;
+    SpelledTexts *all = is_text ? &mapping->text_comments : &mapping->openmetrics_comments;
+    size_t length;
+
+    if (spell_texts(&mapping->layout, mapping->layout.header.n_families,
+                    is_text ? spell_text_comments : spell_openmetrics_comments, all) < 0) {
+        out->failed = true;
         return;
-    char *p = stpcpy(mempcpy(out->data + out->length, name, name_length), suffix);
-    if (labels_length > 0 || bound) {
+    }
+    const char *comments = spelled_text(all, stream->family, &length);
+    buffer_add(out, comments, length);
+}
+
+/* What all lines of one series have in common. */
+typedef struct Stem {
+    const char *name, *labels;
+    size_t name_length, labels_length;
+} Stem;
+
+/* The most that a line has besides. */
+#define LINE_EXTRA ((size_t)2 * NUMBER_MAX + sizeof("_bucket{,le=\"\"} \n"))
+
+/* Inlined, so that copying a constant suffix costs no call. */
+static inline char *put_line(char *p, const Stem *stem, const char *suffix,
+                             const SnapshotValue *value) {
+    p = mempcpy(mempcpy(p, stem->name, stem->name_length), suffix, strlen(suffix));
+    if (stem->labels_length > 0) {
         *p++ = '{';
-        p = mempcpy(p, view->label_texts + offset[0], labels_length);
-        if (bound)
-            p = stpcpy(stpcpy(stpcpy(p, labels_length > 0 ? ",le=\"" : "le=\""), bound), "\"");
+        p = mempcpy(p, stem->labels, stem->labels_length);
         *p++ = '}';
     }
     *p++ = ' ';
     p = put_value(p, value);
     *p++ = '\n';
-    out->length = (size_t)(p - out->data);
+    return p;
 }
 
-static void put_samples(const View *view, const SnapshotFamily *family, usec_t now, Buffer *out) {
-    const char *name = view_text(view, family->name), *suffix = metric_suffix(family->type);
+static char *put_bucket_head(char *p, const Stem *stem) {
+    p = stpcpy(mempcpy(p, stem->name, stem->name_length), "_bucket{");
+    p = mempcpy(p, stem->labels, stem->labels_length);
+    return stpcpy(p, stem->labels_length > 0 ? ",le=\"" : "le=\"");
+}
 
-    for (size_t i = 0; i < family->n_series; i++) {
-        SnapshotValue value = view_sample(view, family, i, now);
+static char *put_histogram(char *p, const MetricStream *stream, const SnapshotFamily *family,
+                           const Stem *stem) {
+    SnapshotValue count = {.kind = VALUE_INTEGER};
+    ClassicHistogram histogram;
 
-        if (value.kind != VALUE_ABSENT)
-            put_line(view, name, suffix, family->first_series + i, NULL, &value, out);
+    if (!read_classic(stream->view, family, stream->series, &histogram))
+        return p;
+    const char *head = p;
+    p = put_bucket_head(p, stem);
+    size_t head_length = (size_t)(p - head);
+
+    for (size_t bucket = 0; bucket < family->buckets.n; bucket++) {
+        count.integer = histogram.counts[bucket];
+        if (bucket > 0)
+            p = mempcpy(p, head, head_length);
+        p = put_value(stpcpy(stpcpy(p, stream->bounds[bucket]), "\"} "), &count);
+        *p++ = '\n';
     }
+    return put_line(put_line(p, stem, "_sum", &histogram.sum), stem, "_count", &count);
 }
 
-static void put_histograms(const View *view, const SnapshotFamily *family, Buffer *out) {
+static char *put_sample(char *p, const MetricStream *stream, const SnapshotFamily *family,
+                        const Stem *stem) {
+    SnapshotValue value = view_sample(stream->view, family, stream->series, stream->now);
+
+    if (value.kind == VALUE_ABSENT)
+        return p;
+    return family->type == METRIC_COUNTER ? put_line(p, stem, metric_suffix(METRIC_COUNTER), &value)
+                                          : put_line(p, stem, "", &value);
+}
+
+void continue_text_family(MetricStream *stream, const SnapshotFamily *family, size_t enough,
+                          Buffer *out) {
+    const View *view = stream->view;
     const char *name = view_text(view, family->name);
-    size_t n = family->buckets.n;
-    char bounds[BUCKETS_MAX][NUMBER_MAX];
+    Stem stem = {name, .name_length = strlen(name)};
+    size_t n_lines = lines_per_series(family->buckets);
 
-    spell_bounds(family->buckets, bounds);
-    for (size_t i = 0; i < family->n_series; i++) {
-        size_t series = family->first_series + i;
-        SnapshotValue count = {.kind = VALUE_INTEGER};
-        ClassicHistogram histogram;
-
-        if (!read_classic(view, family, i, &histogram))
+    if (stream->series == 0)
+        put_comments(stream, out);
+    if (stream->series == 0 && family->type == METRIC_HISTOGRAM)
+        spell_bounds(family->buckets, stream->bounds);
+    do {
+        stem.labels = spelled_labels(view, &view->mapping->text_labels,
+                                     family->first_series + stream->series, &stem.labels_length);
+        if (!buffer_reserve(out, n_lines * (stem.name_length + stem.labels_length + LINE_EXTRA)))
             continue;
-        for (size_t bucket = 0; bucket < n; bucket++) {
-            count.integer = histogram.counts[bucket];
-            put_line(view, name, "_bucket", series, bounds[bucket], &count, out);
-        }
-        put_line(view, name, "_sum", series, NULL, &histogram.sum, out);
-        put_line(view, name, "_count", series, NULL, &count, out);
-    }
-}
+        char *p = out->data + out->length;
 
-void put_text_family(const View *view, const SnapshotFamily *family, Format format, usec_t now,
-                     Buffer *out) {
-    put_comments(view, family, format, out);
-    if (family->type == METRIC_HISTOGRAM)
-        put_histograms(view, family, out);
-    else
-        put_samples(view, family, now, out);
+        p = family->type == METRIC_HISTOGRAM ? put_histogram(p, stream, family, &stem)
+                                             : put_sample(p, stream, family, &stem);
+        out->length = (size_t)(p - out->data);
+    } while (++stream->series < family->n_series && out->length < enough);
 }

@@ -3,6 +3,7 @@
 
 #include "web/render/formats.h"
 
-/* Appends a family in one of Prometheus's two text formats. Ages are as of `now`. */
-void put_text_family(const View *view, const SnapshotFamily *family, Format format, usec_t now,
-                     Buffer *out);
+/* Appends the stream's next series of a family, in one of Prometheus's two text formats: at least
+ * one, and more until the buffer has `enough` bytes. The first comes with the family's comments. */
+void continue_text_family(MetricStream *stream, const SnapshotFamily *family, size_t enough,
+                          Buffer *out);

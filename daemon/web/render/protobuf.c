@@ -54,16 +54,38 @@ enum {
  * that an empty histogram is native. */
 #define ZERO_THRESHOLD 0x1p-128
 
-static void put_time(unsigned field, usec_t time, Buffer *out) {
-    size_t message = wire_begin_field(field, out);
+#define TIME_MAX (2 + 2 * (1 + VARINT_MAX))
+#define SAMPLE_MAX (2 + 1 + sizeof(double) + TIME_MAX)
 
-    wire_unsigned(TIME_SECONDS, time / SECOND, out);
-    wire_unsigned(TIME_NANOSECONDS, time % SECOND * 1000, out);
-    wire_end(message, out);
+/* In these two, each tag and each length is one byte. */
+static char *spell_time(char *out, unsigned field, usec_t time) {
+    char *p = out + 2;
+
+    *p++ = wire_short_tag(TIME_SECONDS, WIRE_VARINT);
+    p = wire_spell_varint(p, time / SECOND);
+    *p++ = wire_short_tag(TIME_NANOSECONDS, WIRE_VARINT);
+    p = wire_spell_varint(p, time % SECOND * 1000);
+    out[0] = wire_short_tag(field, WIRE_DELIMITED);
+    out[1] = (char)(p - out - 2);
+    return p;
 }
 
-static void put_labels(const View *view, size_t series, Buffer *out) {
-    const char *name = view_text(view, view->layout.label_sets[view->layout.series[series]]);
+static char *spell_sample(char *out, const View *view, const SnapshotFamily *family, size_t i,
+                          usec_t now) {
+    bool is_counter = family->type == METRIC_COUNTER;
+    char *p = out + 2;
+
+    *p++ = wire_short_tag(SAMPLE_VALUE, WIRE_FIXED64);
+    p = wire_spell_double(p, value_as_real(view_sample(view, family, i, now)));
+    if (is_counter)
+        p = spell_time(p, COUNTER_START, view->layout.starts[family->first_series + i]);
+    out[0] = wire_short_tag(is_counter ? SERIES_COUNTER : SERIES_GAUGE, WIRE_DELIMITED);
+    out[1] = (char)(p - out - 2);
+    return p;
+}
+
+static void spell_labels(const Layout *layout, size_t set, Buffer *out) {
+    const char *name = layout->strings + layout->label_sets[set];
 
     while (*name) {
         const char *value = next_text(name);
@@ -76,15 +98,20 @@ static void put_labels(const View *view, size_t series, Buffer *out) {
     }
 }
 
-static void put_sample(const View *view, const SnapshotFamily *family, size_t i, usec_t now,
-                       Buffer *out) {
-    bool is_counter = family->type == METRIC_COUNTER;
-    size_t message = wire_begin_field(is_counter ? SERIES_COUNTER : SERIES_GAUGE, out);
+/* Most series are of this kind, so it finds its length first and is written in one go. */
+static void put_sample_series(const View *view, const SpelledTexts *all_labels,
+                              const SnapshotFamily *family, size_t i, usec_t now, Buffer *out) {
+    char sample[SAMPLE_MAX];
+    size_t sample_length = (size_t)(spell_sample(sample, view, family, i, now) - sample), length;
+    const char *labels = spelled_labels(view, all_labels, family->first_series + i, &length);
 
-    wire_double(SAMPLE_VALUE, value_as_real(view_sample(view, family, i, now)), out);
-    if (is_counter)
-        put_time(COUNTER_START, view->layout.starts[family->first_series + i], out);
-    wire_end(message, out);
+    if (!buffer_reserve(out, 1 + VARINT_MAX + length + sample_length))
+        return;
+    char *p = out->data + out->length;
+
+    *p++ = wire_short_tag(FAMILY_SERIES, WIRE_DELIMITED);
+    p = mempcpy(wire_spell_varint(p, length + sample_length), labels, length);
+    out->length = (size_t)((char *)mempcpy(p, sample, sample_length) - out->data);
 }
 
 /* The last bucket is left out, since it is the count. */
@@ -154,8 +181,20 @@ static void put_histogram(const View *view, const SnapshotFamily *family, size_t
     put_buckets(family->buckets, classic.counts, out);
     if (family->buckets.native)
         put_native(view, family, i, out);
-    put_time(HISTOGRAM_START, view->layout.starts[family->first_series + i], out);
+    char start[TIME_MAX];
+    char *end = spell_time(start, HISTOGRAM_START, view->layout.starts[family->first_series + i]);
+    buffer_add(out, start, (size_t)(end - start));
     wire_end(message, out);
+}
+
+static void put_histogram_series(const View *view, const SpelledTexts *all_labels,
+                                 const SnapshotFamily *family, size_t i, Buffer *out) {
+    size_t series = wire_begin_field(FAMILY_SERIES, out), length;
+    const char *labels = spelled_labels(view, all_labels, family->first_series + i, &length);
+
+    buffer_add(out, labels, length);
+    put_histogram(view, family, i, out);
+    wire_end(series, out);
 }
 
 /* Prometheus refuses a whole scrape for a unit that is not the last word of its metric's name. */
@@ -170,7 +209,13 @@ static unsigned type_number(MetricType type) {
     return type == METRIC_COUNTER ? TYPE_COUNTER : TYPE_GAUGE;
 }
 
-void put_protobuf_family(const View *view, const SnapshotFamily *family, usec_t now, Buffer *out) {
+void put_protobuf_family(View *view, const SnapshotFamily *family, usec_t now, Buffer *out) {
+    SpelledTexts *labels = &view->mapping->wire_labels;
+
+    if (spell_texts(&view->layout, view->layout.header.n_label_sets, spell_labels, labels) < 0) {
+        out->failed = true;
+        return;
+    }
     const char *name = view_text(view, family->name), *unit = view_text(view, family->unit);
     size_t message = wire_begin(out), whole_name = wire_begin_field(FAMILY_NAME, out);
 
@@ -182,14 +227,10 @@ void put_protobuf_family(const View *view, const SnapshotFamily *family, usec_t 
     for (size_t i = 0; i < family->n_series; i++) {
         if (view_values(view, family, i)->kind == VALUE_ABSENT)
             continue;
-        size_t series = wire_begin_field(FAMILY_SERIES, out);
-
-        put_labels(view, family->first_series + i, out);
         if (family->type == METRIC_HISTOGRAM)
-            put_histogram(view, family, i, out);
+            put_histogram_series(view, labels, family, i, out);
         else
-            put_sample(view, family, i, now, out);
-        wire_end(series, out);
+            put_sample_series(view, labels, family, i, now, out);
     }
     if (ends_in_unit(name, unit))
         wire_text(FAMILY_UNIT, unit, out);

@@ -5,4 +5,4 @@
 #include "web/render/view.h"
 
 /* Appends a family as Prometheus's message MetricFamily, after its length. Ages are as of `now`. */
-void put_protobuf_family(const View *view, const SnapshotFamily *family, usec_t now, Buffer *out);
+void put_protobuf_family(View *view, const SnapshotFamily *family, usec_t now, Buffer *out);

@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 
+#define SMALL_MAX 2048
+
 size_t bytes_in_views;
 
 /* The values, and the bins that follow them. */
@@ -10,25 +12,27 @@ static size_t changing_bytes(const SnapshotHeader *header) {
     return header->n_values * sizeof(SnapshotValue) + header->n_bins * sizeof(uint64_t);
 }
 
-static size_t bytes_of(const View *view) {
-    const SnapshotHeader *header = &view->layout.header;
-    size_t shared = view->layout.size + view->label_offsets[header->n_label_sets];
-
-    return changing_bytes(header) + (view->owner ? 0 : shared);
+static size_t mapping_bytes(const Mapping *mapping) {
+    return mapping->layout.size + mapping->text_labels.offsets[mapping->layout.header.n_label_sets];
 }
 
-static View *copy_values(const View *like, SnapshotInfo info) {
-    size_t size = changing_bytes(&like->layout.header);
+size_t view_bytes(const View *view) {
+    return view ? changing_bytes(&view->layout.header) + mapping_bytes(view->mapping) : 0;
+}
+
+static int view_new(Mapping *mapping, SnapshotInfo info, View **ret) {
+    const Layout *layout = &mapping->layout;
+    size_t size = changing_bytes(&layout->header);
     View *view = malloc(sizeof(View) + size);
 
     if (!view)
-        return NULL;
-    *view = *like;
-    view->references = 1;
-    view->info = info;
-    view->bins = (const void *)(view->values + like->layout.header.n_values);
-    memcpy(view->values, like->layout.values, size);
-    return view;
+        return -ENOMEM;
+    *view = (View){1, mapping, *layout, info};
+    view->bins = (const void *)(view->values + layout->header.n_values);
+    memcpy(view->values, layout->values, size);
+    bytes_in_views += size + (mapping->references++ == 0 ? mapping_bytes(mapping) : 0);
+    *ret = view;
+    return 0;
 }
 
 void put_escaped(const char *text, const char *special, Buffer *out) {
@@ -44,7 +48,9 @@ void put_escaped(const char *text, const char *special, Buffer *out) {
     }
 }
 
-static void spell_labels(const char *name, Buffer *out) {
+static void spell_labels(const Layout *layout, size_t set, Buffer *out) {
+    const char *name = layout->strings + layout->label_sets[set];
+
     for (const char *separator = ""; *name; name = next_text(next_text(name))) {
         buffer_puts(out, separator);
         buffer_puts(out, name);
@@ -55,59 +61,73 @@ static void spell_labels(const char *name, Buffer *out) {
     }
 }
 
-int view_from_file(int fd, SnapshotInfo info, View **ret) {
-    AUTO_BUFFER Buffer texts = {0};
-    View like = {0};
+int spell_texts(const Layout *layout, size_t n,
+                void (*spell)(const Layout *layout, size_t number, Buffer *out),
+                SpelledTexts *texts) {
+    if (texts->data)
+        return 0;
 
-    int r = layout_map(fd, false, &like.layout);
-    if (r < 0)
-        return r;
-    if (!layout_is_sound(&like.layout)) {
-        layout_unmap(&like.layout);
-        return -EBADMSG;
+    AUTO_FREE size_t *offsets = calloc(n + 1, sizeof(size_t));
+    AUTO_BUFFER Buffer data = {0};
+    for (size_t i = 0; offsets && i < n; i++) {
+        spell(layout, i, &data);
+        offsets[i + 1] = data.length;
     }
-    size_t n_sets = like.layout.header.n_label_sets;
-    AUTO_FREE size_t *offsets = calloc(n_sets + 1, sizeof(size_t));
-
-    for (size_t i = 0; offsets && i < n_sets; i++) {
-        spell_labels(view_text(&like, like.layout.label_sets[i]), &texts);
-        offsets[i + 1] = texts.length;
-    }
-    View *view = offsets && buffer_text(&texts) ? copy_values(&like, info) : NULL;
-    if (!view) {
-        layout_unmap(&like.layout);
+    if (!offsets || !buffer_text(&data))
         return -ENOMEM;
-    }
-    view->label_texts = buffer_take(&texts);
-    view->label_offsets = TAKE_PTR(offsets);
-    bytes_in_views += bytes_of(view);
-    *ret = view;
+    *texts = (SpelledTexts){buffer_take(&data), TAKE_PTR(offsets)};
     return 0;
 }
 
-int view_renew(View *earlier, SnapshotInfo info, View **ret) {
-    View *view = copy_values(earlier, info);
+static void spelled_texts_done(const SpelledTexts *texts) {
+    free(texts->data);
+    free(texts->offsets);
+}
 
-    if (!view)
+static void mapping_free(Mapping *mapping) {
+    layout_unmap(&mapping->layout);
+    spelled_texts_done(&mapping->text_labels);
+    spelled_texts_done(&mapping->wire_labels);
+    spelled_texts_done(&mapping->text_comments);
+    spelled_texts_done(&mapping->openmetrics_comments);
+    free(mapping);
+}
+
+int view_from_file(int fd, SnapshotInfo info, View **ret) {
+    Mapping *mapping = calloc(1, sizeof(Mapping));
+    if (!mapping)
         return -ENOMEM;
-    view->owner = view_ref(earlier->owner ? earlier->owner : earlier);
-    bytes_in_views += bytes_of(view);
-    *ret = view;
-    return 0;
+
+    int r = layout_map(fd, false, &mapping->layout);
+    if (r >= 0)
+        r = layout_is_sound(&mapping->layout)
+                ? spell_texts(&mapping->layout, mapping->layout.header.n_label_sets, spell_labels,
+                              &mapping->text_labels)
+                : -EBADMSG;
+    if (r >= 0)
+        r = view_new(mapping, info, ret);
+    if (r < 0)
+        mapping_free(mapping);
+    return r;
+}
+
+int view_renew(const View *earlier, SnapshotInfo info, View **ret) {
+    return view_new(earlier->mapping, info, ret);
 }
 
 static void view_free(View *view) {
-    bytes_in_views -= bytes_of(view);
-    if (view->owner)
-        view_unref(view->owner);
-    else {
-        layout_unmap(&view->layout);
-        free(view->label_texts);
-        free(view->label_offsets);
+    bytes_in_views -= changing_bytes(&view->layout.header);
+    if (--view->mapping->references == 0) {
+        bytes_in_views -= mapping_bytes(view->mapping);
+        mapping_free(view->mapping);
     }
     free(view);
 }
 DEFINE_REFERENCES(View, view, view_free)
+
+bool view_is_small(const View *view) {
+    return !view || (size_t)view->layout.header.n_values + view->layout.header.n_bins <= SMALL_MAX;
+}
 
 bool view_has_section(const View *view, const char *name) {
     for (const char *known = view_text(view, view->layout.header.sections); *known;

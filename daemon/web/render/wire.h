@@ -5,7 +5,8 @@
 
 #include "base/buffer.h"
 
-/* Protobuf's wire format. Each function appends to a buffer. */
+/* Protobuf's wire format. Each function appends to a buffer, or spells at a place that has the
+ * room and returns the end. */
 
 #define VARINT_MAX 10
 
@@ -20,6 +21,19 @@ static inline char *wire_spell_varint(char *out, uint64_t value) {
         *out++ = (char)(value | 0x80);
     *out++ = (char)value;
     return out;
+}
+
+static inline char *wire_spell_double(char *out, double value) {
+    uint64_t bits;
+
+    memcpy(&bits, &value, sizeof(bits));
+    bits = htole64(bits);
+    return mempcpy(out, &bits, sizeof(bits));
+}
+
+/* The tag of a field below 16. */
+static inline char wire_short_tag(unsigned field, WireType type) {
+    return (char)(field << 3 | type);
 }
 
 static inline void wire_varint(uint64_t value, Buffer *out) {
@@ -46,12 +60,9 @@ static inline void wire_signed(unsigned field, int64_t value, Buffer *out) {
 }
 
 static inline void wire_double(unsigned field, double value, Buffer *out) {
-    uint64_t bits;
-
-    memcpy(&bits, &value, sizeof(bits));
-    bits = htole64(bits);
     wire_tag(field, WIRE_FIXED64, out);
-    buffer_add(out, &bits, sizeof(bits));
+    if (buffer_reserve(out, sizeof(value)))
+        out->length = (size_t)(wire_spell_double(out->data + out->length, value) - out->data);
 }
 
 static inline void wire_text(unsigned field, const char *text, Buffer *out) {
