@@ -104,8 +104,12 @@ static int add_user(char *line, Users *users, Error *error) {
 int users_parse(char *text, Users *users, Error *error) {
     unsigned number = 1;
 
-    for (char *line; (line = strsep(&text, "\n")); number++) {
-        line = trim(line);
+    for (; text; number++) {
+        bool ends_in_crlf = startswith(text + strcspn(text, "\r\n"), "\r\n");
+        char *line = trim(strsep(&text, "\r\n"));
+
+        if (ends_in_crlf)
+            text++;
         int r = line[0] && line[0] != '#' ? add_user(line, users, error) : 0;
         if (r < 0)
             return r == -EINVAL ? refuse(error, "line %u: %s", number, error->text) : r;

@@ -82,6 +82,33 @@ def test_wrong_passwords_and_tokens_are_refused_on_every_route_but_the_probes(st
     assert not [secret for secret in (TOKEN, PASSWORD, "$2y$") if secret in shown]
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_password_file_may_have_any_line_ends(start, files, line_end):
+    lines = ["# scrapers", "", htpasswd("other", "x").strip(), htpasswd("prom", PASSWORD).strip()]
+    files.users.write_bytes(line_end.join(lines).encode())
+    pmud = start(files.basic)
+    for user, status in ((("other", "x"), 200), (("prom", PASSWORD), 200), (("prom", "x"), 401)):
+        assert pmud.request("/metrics", headers=basic(*user)).status == status
+    files.users.write_bytes(line_end.join([*lines, "third"]).encode())
+    assert "line 5: it is not NAME:HASH" in pmud.try_reload().stderr
+
+
+@pytest.mark.parametrize("written, right, wrong", [
+    ('"abc"', ["abc", '"abc"'], ['"abc', "'abc'"]), ("'abc'", ["abc", "'abc'"], [""]),
+    ("abc", ["abc"], ['"abc"']), ('""', ['""'], [""])])
+def test_a_token_in_quotes_works_with_and_without_them(start, files, written, right, wrong):
+    files.token.write_text(written + "\n")
+    pmud = start(files.bearer)
+    assert [pmud.request("/metrics", headers={"Authorization": f"Bearer {token}"}).status
+            for token in right + wrong] == [200] * len(right) + [401] * len(wrong)
+
+
+def test_a_whole_url_is_guarded_like_its_path(start, files):
+    pmud = start(files.bearer)
+    assert statuses(pmud, ["http://pmud/metrics", "http://pmud", "http:/-/healthy"]) == {401}
+    assert statuses(pmud, ["http://pmud/-/healthy"]) == {200}
+
+
 def test_wrong_certificates_are_refused_on_every_route_but_the_probes(start, files, tmp_path):
     (tmp_path / "other").mkdir()
     pmud = start("[soft]\n" + files.mutual)

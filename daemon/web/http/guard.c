@@ -3,9 +3,21 @@
 
 #include <gnutls/x509.h>
 
+#include "config/syntax.h"
 #include "config/tls.h"
 
 #define BEARER "Bearer "
+
+/* Some clients drop the quotes around a token, and some send them. */
+static int take_token(Guard *guard, const char *token) {
+    AUTO_FREE char *copy = strdup(token);
+    if (!copy)
+        return -ENOMEM;
+
+    const char *bare = unquote(copy);
+    int r = digest_of(token, &guard->token);
+    return r < 0 ? r : digest_of(bare[0] ? bare : token, &guard->bare_token);
+}
 
 int guard_init(Guard *guard, sd_event *loop, const Secrets *secrets, void (*woken)(void)) {
     char *token = secrets->texts[SECRET_TOKEN], *users = secrets->texts[SECRET_USERS];
@@ -13,7 +25,7 @@ int guard_init(Guard *guard, sd_event *loop, const Secrets *secrets, void (*woke
     *guard = (Guard){.wants_certificate = secrets->texts[SECRET_CLIENT_CA], .has_token = token};
     int r = secrets->texts[SECRET_CERT] || token || users ? digests_init() : 0;
     if (r >= 0 && token)
-        r = digest_of(token, &guard->token);
+        r = take_token(guard, token);
     if (r >= 0 && users)
         r = passwords_new(loop, users, woken, &guard->passwords);
     return r;
@@ -42,7 +54,7 @@ static bool has_token(const Guard *guard, const Request *request) {
         return false;
     header += strlen(BEARER);
     return digest_of(header + strspn(header, " "), &digest) >= 0 &&
-           digests_equal(&digest, &guard->token);
+           (digests_equal(&digest, &guard->token) || digests_equal(&digest, &guard->bare_token));
 }
 
 static struct in6_addr peer_of(const Request *request) {

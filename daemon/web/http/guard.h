@@ -10,7 +10,7 @@
 
 typedef struct Guard {
     bool wants_certificate, has_token;
-    Digest token;
+    Digest token, bare_token; /* as written, and without its quotes */
     Passwords *passwords;
 } Guard;
 
