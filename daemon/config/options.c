@@ -287,18 +287,11 @@ static int set_named(List *list, const char *key, const char *value, Origin orig
             error, origin,
             "'%s': the name after the point may have letters, digits, '_', '-' and '.'", key);
 
-    FOREACH(item, list->items, list->n) {
-        if (!streq(item->name, name))
-            continue;
-        if (item->origin.file == origin.file && value[0])
-            return refuse_at(error, origin, "'%s' is already defined in line %u", key,
-                             item->origin.line);
-        free(item->name);
-        free(item->text);
-        memmove(item, item + 1, (size_t)(list->items + --list->n - item) * sizeof(Item));
-        break;
-    }
-    return value[0] ? list_add(list, name, value, origin) : 0;
+    const Item *old = list_definition(list, name);
+    if (old && old->origin.file == origin.file && value[0])
+        return refuse_at(error, origin, "'%s' is already defined in line %u", key,
+                         old->origin.line);
+    return list_define(list, name, value, origin);
 }
 
 int option_set(const Option *option, void *object, const char *key, char *value, Origin origin,
@@ -313,7 +306,9 @@ int option_set(const Option *option, void *object, const char *key, char *value,
         int r = option->type == OPTION_LIST
                     ? set_list(option, field, value, origin, error)
                     : set_named(field, key, unquote(trim(value)), origin, error);
-        return r >= 0 && ((List *)field)->n > LIST_MAX
+        const List *list = field;
+
+        return r >= 0 && (option->type == OPTION_LIST ? list->n : list->places.n) > LIST_MAX
                    ? refuse_at(error, origin, "%s: more than %d items", option->key, LIST_MAX)
                    : r;
     }
@@ -415,6 +410,8 @@ int options_init(Scope scope, void *object) {
 
 int options_finish(Scope scope, void *object) {
     OPTIONS_FOREACH(option, type_of(scope, object)) {
+        if (option->scope == scope && option->type == OPTION_NAMED)
+            list_close(field_of(option, object));
         if (option->scope != scope || !option->fallback || option->type != OPTION_LIST)
             continue;
 

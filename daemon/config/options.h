@@ -66,6 +66,7 @@ static inline bool section_has_key(const SectionConfig *section, const char *key
 }
 
 int options_init(Scope scope, void *object);
-/* Gives their defaults to the lists that ended up empty. */
+/* After the last file: closes the lists of PREFIX.NAME keys, and gives their defaults to the lists
+ * that ended up empty. */
 int options_finish(Scope scope, void *object);
 void options_done(Scope scope, void *object);

@@ -300,6 +300,8 @@ int config_finish(Config *config, const SectionType *const *types, Error *error)
             return -ENOMEM;
 
     FOREACH(section, config->sections, config->n_sections) {
+        if (options_finish(SCOPE_SECTION, section) < 0)
+            return -ENOMEM;
         section->interval_is_fixed = section_has_key(section, "interval");
         if (!section->interval_is_fixed)
             section->interval = config->interval;

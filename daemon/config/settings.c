@@ -30,7 +30,50 @@ const Item *list_find(const List *list, const char *name) {
     return NULL;
 }
 
+typedef struct Place {
+    IndexKey key; /* first, so that freeing it frees the place */
+    size_t position;
+} Place;
+
+const Item *list_definition(const List *list, const char *name) {
+    const Place *place = INDEX_FIND(&list->places, name, Place, key);
+
+    return place ? &list->items[place->position] : NULL;
+}
+
+int list_define(List *list, const char *name, const char *text, Origin origin) {
+    AUTO_FREE Place *old = INDEX_FIND(&list->places, name, Place, key);
+
+    if (old) {
+        index_remove(&list->places, &old->key);
+        free(TAKE_PTR(list->items[old->position].name));
+        free(TAKE_PTR(list->items[old->position].text));
+    }
+    if (!text[0])
+        return 0;
+
+    AUTO_FREE Place *place = malloc(sizeof(Place));
+    if (!place || list_add(list, name, text, origin) < 0)
+        return -ENOMEM;
+    *place = (Place){{list->items[list->n - 1].name}, list->n - 1};
+    int r = index_add(&list->places, &place->key);
+    if (r >= 0)
+        place = NULL;
+    return r;
+}
+
+void list_close(List *list) {
+    size_t n = 0;
+
+    index_free_all(&list->places, free);
+    FOREACH(item, list->items, list->n)
+        if (item->name)
+            list->items[n++] = *item;
+    list->n = n;
+}
+
 void list_done(List *list) {
+    index_free_all(&list->places, free);
     FOREACH(item, list->items, list->n) {
         free(item->name);
         free(item->text);

@@ -5,6 +5,7 @@
 
 #include "base/duration.h"
 #include "base/failure.h"
+#include "base/index.h"
 #include "base/text.h"
 
 /* Where a value was written. A built-in default has no file. */
@@ -29,11 +30,19 @@ typedef struct List {
     Item *items;
     size_t n;
     bool written; /* some file has the key, if only to empty it */
+    Index places; /* of the items by name, from list_define() until list_close() */
 } List;
 
 int list_add(List *list, const char *name, const char *text, Origin origin);
 const Item *list_find(const List *list, const char *name);
 void list_done(List *list);
+
+/* For a list that has each name once. A new definition goes to the end and replaces the old one,
+ * and an empty text only removes that. Until list_close(), which has to follow, the list has gaps:
+ * read it only with list_definition(), and count it with `places.n`. */
+int list_define(List *list, const char *name, const char *text, Origin origin);
+const Item *list_definition(const List *list, const char *name);
+void list_close(List *list);
 
 typedef enum Enabled {
     ENABLED_AUTO,
