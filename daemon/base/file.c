@@ -37,12 +37,18 @@ int write_all(int fd, const void *data, size_t length) {
     return 0;
 }
 
+__attribute__((format(printf, 2, 0))) static bool
+format_path(char path[static PATH_MAX], const char *format, va_list arguments) {
+    int length = vsnprintf(path, PATH_MAX, format, arguments);
+
+    return length >= 0 && length < PATH_MAX;
+}
+
 __attribute__((format(printf, 2, 0))) static int open_formatted(int flags, const char *format,
                                                                 va_list arguments) {
     char path[PATH_MAX];
-    int length = vsnprintf(path, sizeof(path), format, arguments);
 
-    if (length < 0 || (size_t)length >= sizeof(path))
+    if (!format_path(path, format, arguments))
         return -ENAMETOOLONG;
 
     int fd = open(path, flags | O_CLOEXEC | O_NOCTTY);
@@ -63,9 +69,13 @@ int open_path(int flags, const char *format, ...) {
 }
 
 bool path_exists(const char *format, ...) {
-    AUTO_CLOSE int fd = OPEN_ARGUMENTS(O_PATH, format);
+    char path[PATH_MAX];
+    va_list arguments;
 
-    return fd >= 0;
+    va_start(arguments, format);
+    bool fits = format_path(path, format, arguments);
+    va_end(arguments);
+    return fits && stat(path, &(struct stat){0}) == 0;
 }
 
 static int text_of(int fd, char **ret) {

@@ -14,6 +14,7 @@ int write_all(int fd, const void *data, size_t length);
 
 /* Returns a descriptor, opened with O_CLOEXEC, or a negative errno. */
 int open_path(int flags, const char *format, ...) PRINTF(2);
+/* Needs no descriptor, so a lack of them does not pass for a missing file. */
 bool path_exists(const char *format, ...) PRINTF(1);
 
 /* Makes 0 of the errors that say that a file, its device or its process is not there any more. */

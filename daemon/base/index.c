@@ -36,6 +36,29 @@ IndexKey *index_find(const Index *index, const void *key) {
     return node ? *node : NULL;
 }
 
+typedef struct Successor {
+    const Index *index;
+    const IndexKey *after;
+    const IndexKey **found;
+} Successor;
+
+/* Never finds a match, and so leads tfind() past every candidate, the best one last. */
+static int note_successor(const void *wanted, const void *key) {
+    const Successor *successor = wanted;
+
+    if (successor->after && COMPARE(successor->index)(successor->after, key) >= 0)
+        return 1;
+    *successor->found = key;
+    return -1;
+}
+
+IndexKey *index_next(const Index *index, const void *key) {
+    const IndexKey *found = NULL, after = {.data = key};
+
+    (void)tfind(&(Successor){index, key ? &after : NULL, &found}, &index->root, note_successor);
+    return found ? index_find(index, found->data) : NULL;
+}
+
 static void visit_node(const void *node, VISIT order, void *userdata) {
     const Walk *walk = userdata;
 

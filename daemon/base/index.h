@@ -22,6 +22,8 @@ typedef struct Index {
 int index_add(Index *index, IndexKey *key);
 void index_remove(Index *index, IndexKey *key);
 IndexKey *index_find(const Index *index, const void *key);
+/* The first whose key is greater, or NULL. `key` need not be in the index; NULL precedes all. */
+IndexKey *index_next(const Index *index, const void *key);
 
 #define INDEX_FIND(index, wanted, type, member)             \
     __extension__({                                         \

@@ -11,6 +11,11 @@
 void log_open(int max_level);
 int log_max_level(void);
 
+/* For a process that must not hang, once, before it has threads. From then on, the lines that the
+ * reader does not take in time are dropped and counted, and the next that it takes says so. */
+void log_drop_when_blocked(void);
+uint64_t log_lines_dropped(void);
+
 /* Returns the syslog level for error, warning, notice, info or debug, and otherwise -EINVAL. */
 int log_level_from_name(const char *name);
 

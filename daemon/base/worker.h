@@ -6,8 +6,9 @@
 #include "base/macro.h"
 
 /* Runs calls that may be slow, or never return, away from the event loop. A queue runs its jobs in
- * order, on a thread that exists only while there are any; queues do not wait for each other.
- * All functions are for the loop's thread. */
+ * order. All queues share a few threads, which exist only while there are jobs. A thread whose job
+ * is slow gets a substitute, so that no queue holds up the others for long. All functions are for
+ * the loop's thread. */
 
 typedef struct WorkQueue WorkQueue;
 
@@ -15,7 +16,7 @@ typedef struct WorkQueue WorkQueue;
  * then. Each function is optional. */
 typedef struct Job Job;
 struct Job {
-    void (*run)(Job *job);     /* on the queue's thread */
+    void (*run)(Job *job);     /* on a worker thread */
     void (*done)(Job *job);    /* afterwards, on the loop's, unless the job was cancelled */
     void (*release)(Job *job); /* last of all, in either case; a job needs it to be cancelled */
     bool cancelled;
@@ -38,7 +39,8 @@ WorkQueue *work_queue_new(void);
 /* Jobs already in it still run. Takes NULL. */
 void work_queue_release(WorkQueue *queue);
 
-/* Cannot fail: if no thread can be had, the job runs on this one. `done` always comes later. */
+/* Cannot fail: if there is no thread and none can be had, the job runs on this one. `done` always
+ * comes later. */
 void work_queue_submit(WorkQueue *queue, Job *job);
 
 /* The one way to give up on a job that has not ended: its sender will not hear of it again. If it

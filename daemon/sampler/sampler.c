@@ -179,7 +179,7 @@ void sampler_done(Sampler *sampler) {
     config_unref(sampler->config);
 }
 
-static Section *find_section(const Sampler *sampler, const char *name) {
+const Section *sampler_find_section(const Sampler *sampler, const char *name) {
     TAILQ_EACH(section, &sampler->sections, link)
         if (streq(section->name, name))
             return section;
@@ -194,7 +194,8 @@ static int add_sections(Sampler *sampler, Config *config) {
     FOREACH(settings, config->sections, config->n_sections) {
         Section *section = NULL;
 
-        if (r >= 0 && settings->enabled != ENABLED_NO && !find_section(sampler, settings->name))
+        if (r >= 0 && settings->enabled != ENABLED_NO &&
+            !sampler_find_section(sampler, settings->name))
             r = section_new(&sampler->services, config, settings, &section);
         if (section)
             TAILQ_INSERT_TAIL(&sampler->sections, section, link);

@@ -48,6 +48,9 @@ void sampler_done(Sampler *sampler);
 /* Starts to move to the configuration. On failure nothing has changed. */
 int sampler_configure(Sampler *sampler, Config *config);
 
+/* NULL if there is none of that name. */
+const Section *sampler_find_section(const Sampler *sampler, const char *name);
+
 /* Lets go of all sections. Workers then close their descriptors. */
 void sampler_stop(Sampler *sampler);
 

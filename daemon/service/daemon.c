@@ -182,6 +182,7 @@ static void stop(void) {
 int daemon_run(const ConfigFile *file, const Collector *const *collectors) {
     Error error = {0};
 
+    log_drop_when_blocked();
     /* Worker threads come and go, and each would leave a malloc arena of its own behind. */
     (void)mallopt(M_ARENA_MAX, 1);
     int r = start(file, collectors, &error);

@@ -5,6 +5,9 @@
 
 #include "perf/event/pmu.h"
 
+/* Making this much takes about a millisecond. */
+#define SLICE_SIZE ((size_t)32 << 10)
+
 static json_t *describe_event(const EventStatus *status) {
     const Failure *failure = status->failure;
 
@@ -42,13 +45,6 @@ static json_t *describe_section(const Section *section) {
                      events);
 }
 
-int describe_sections(const Sampler *sampler, Buffer *out) {
-    json_list_begin(out, "sections");
-    TAILQ_EACH(section, &sampler->sections, link)
-        json_list_add(out, describe_section(section));
-    return json_list_end(out);
-}
-
 static json_t *describe_leases(const LeaseList *leases) {
     json_t *names = json_array();
 
@@ -71,20 +67,66 @@ static json_t *describe_resource(const Resource *resource) {
     return object;
 }
 
-static void list_resource(IndexKey *key, void *out) {
-    json_list_add(out, describe_resource(CONTAINER_OF(key, Resource, key)));
-}
-
 static void list_shared_resource(IndexKey *key, void *out) {
-    if (CONTAINER_OF(key, Resource, key)->kind->exported)
-        list_resource(key, out);
+    const Resource *resource = CONTAINER_OF(key, Resource, key);
+
+    if (resource->kind->exported)
+        json_list_add(out, describe_resource(resource));
 }
 
-int describe_resources(const Sampler *sampler, bool with_counters, Buffer *out) {
-    json_list_begin(out, "resources");
-    index_walk(&sampler->services.resources.index,
-               with_counters ? list_resource : list_shared_resource, out);
-    return json_list_end(out);
+/* Each returns the key of the last element that it has added, or NULL at the end of the list. */
+
+static const char *add_resources(Document *document, const Index *index, size_t limit) {
+    const char *last = document->last;
+
+    for (IndexKey *key; (key = index_next(index, last));) {
+        json_list_add(&document->body, describe_resource(CONTAINER_OF(key, Resource, key)));
+        last = key->text;
+        if (document->body.length >= limit)
+            return last;
+    }
+    return NULL;
+}
+
+static const char *add_sections(Document *document, const Section *first, size_t limit) {
+    for (const Section *section = first; section; section = TAILQ_NEXT(section, link)) {
+        json_list_add(&document->body, describe_section(section));
+        if (document->body.length >= limit)
+            return section->name;
+    }
+    return NULL;
+}
+
+int document_add_slice(Document *document, const Sampler *sampler, Topic topic) {
+    const Index *resources = &sampler->services.resources.index;
+    const Section *previous = NULL;
+    const char *last = NULL;
+
+    if (topic == TOPIC_SECTIONS && document->last &&
+        !(previous = sampler_find_section(sampler, document->last)))
+        document_done(document); /* a reload has removed the place to go on from */
+    if (!document->last) {
+        document->started_at = now_usec();
+        json_list_begin(&document->body, topic == TOPIC_SECTIONS ? "sections" : "resources");
+    }
+
+    size_t limit = document->body.length + SLICE_SIZE;
+    if (topic == TOPIC_SECTIONS)
+        last = add_sections(document,
+                            previous ? TAILQ_NEXT(previous, link) : TAILQ_FIRST(&sampler->sections),
+                            limit);
+    else if (topic == TOPIC_RESOURCES)
+        last = add_resources(document, resources, limit);
+    else
+        index_walk(resources, list_shared_resource, &document->body);
+    if (!last)
+        return json_list_end(&document->body);
+    return set_text(&document->last, last) < 0 ? -ENOMEM : -EAGAIN;
+}
+
+void document_done(Document *document) {
+    buffer_done(&document->body);
+    free(TAKE_PTR(document->last));
 }
 
 static void append_shared_resource(IndexKey *key, void *array) {

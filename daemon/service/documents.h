@@ -2,12 +2,23 @@
 #pragma once
 
 #include "base/json.h"
+#include "ipc/channel.h"
 #include "metrics/store.h"
 #include "sampler/sampler.h"
 
-/* The bodies of /api/collectors and /api/resources. */
-int describe_sections(const Sampler *sampler, Buffer *out);
-int describe_resources(const Sampler *sampler, bool with_counters, Buffer *out);
+/* The body of /api/collectors or /api/resources. It is made in slices, between which the sampler
+ * goes on. What comes or goes meanwhile may be in it or not; all else is in it once. Start from
+ * {0}. */
+typedef struct Document {
+    Buffer body;
+    char *last; /* the key of the last element so far */
+    usec_t started_at;
+} Document;
+
+/* Returns 0 when the body is complete, and -EAGAIN if it needs a further slice. */
+int document_add_slice(Document *document, const Sampler *sampler, Topic topic);
+/* Afterwards it may be started again. */
+void document_done(Document *document);
 
 /* For `pmud status` and `pmud doctor`: the sections with a summary of each metric, and the
  * resources but the single counters. NULL when memory runs out. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "service/frontend.h"
 
-#include "service/documents.h"
+#include "base/loop.h"
 
 static void tell(Frontend *frontend, MessageKind kind, const Descriptors *descriptors) {
     supervisor_send(&frontend->supervisor,
@@ -18,12 +18,39 @@ static void answer(Frontend *frontend, Topic topic, int result, SnapshotInfo inf
                     &(Descriptors){{fd}, fd >= 0});
 }
 
-static void answer_document(Frontend *frontend, Topic topic, int result, const Buffer *body) {
+static void answer_document(Frontend *frontend, Topic topic, int result, const Buffer *body,
+                            usec_t as_of) {
     AUTO_CLOSE int fd =
         result < 0 ? result : sealed_file("pmud-document", body->data, body->length);
 
     answer(frontend, topic, fd,
-           (SnapshotInfo){.fresh_until = now_usec() + frontend->sampler->config->max_age}, fd);
+           (SnapshotInfo){.fresh_until = as_of + frontend->sampler->config->max_age}, fd);
+}
+
+static void continue_document(Frontend *frontend, Topic topic) {
+    Document *document = &frontend->documents[topic];
+
+    int r = document_add_slice(document, frontend->sampler, topic);
+    if (r == -EAGAIN) {
+        timer_set(frontend->slice_timer, 0);
+        return;
+    }
+    answer_document(frontend, topic, r, &document->body, document->started_at);
+    document_done(document);
+}
+
+static int on_slice_timer(sd_event_source *timer, uint64_t due, void *userdata) {
+    Frontend *frontend = userdata;
+
+    for (Topic topic = 0; topic < N_TOPICS; topic++)
+        if (frontend->asked[topic] && topic != TOPIC_VALUES && topic != TOPIC_PMUS)
+            continue_document(frontend, topic);
+    return 0;
+}
+
+static void discard_documents(Frontend *frontend) {
+    FOREACH(document, frontend->documents, N_TOPICS)
+        document_done(document);
 }
 
 void frontend_refreshed(Frontend *frontend) {
@@ -55,7 +82,8 @@ static void run_pmu_job(Job *job) {
 static void finish_pmu_job(Job *job) {
     Frontend *frontend = CONTAINER_OF(job, Frontend, pmu_job);
 
-    answer_document(frontend, TOPIC_PMUS, frontend->pmus.failed ? -EIO : 0, &frontend->pmus);
+    answer_document(frontend, TOPIC_PMUS, frontend->pmus.failed ? -EIO : 0, &frontend->pmus,
+                    now_usec());
     buffer_done(&frontend->pmus);
     config_unref(TAKE_PTR(frontend->pmu_config));
 }
@@ -70,7 +98,6 @@ static void start_pmu_job(Frontend *frontend) {
 
 static void on_requested(Supervisor *supervisor, Topic topic) {
     Frontend *frontend = CONTAINER_OF(supervisor, Frontend, supervisor);
-    AUTO_BUFFER Buffer body = {0};
 
     if (frontend->asked[topic])
         return;
@@ -79,18 +106,15 @@ static void on_requested(Supervisor *supervisor, Topic topic) {
         sampler_refresh(frontend->sampler);
     else if (topic == TOPIC_PMUS)
         start_pmu_job(frontend);
-    else if (topic == TOPIC_SECTIONS)
-        answer_document(frontend, topic, describe_sections(frontend->sampler, &body), &body);
     else
-        answer_document(frontend, topic,
-                        describe_resources(frontend->sampler, topic == TOPIC_RESOURCES, &body),
-                        &body);
+        continue_document(frontend, topic);
 }
 
 static void on_started(Supervisor *supervisor) {
     Frontend *frontend = CONTAINER_OF(supervisor, Frontend, supervisor);
 
     memset(frontend->asked, 0, sizeof(frontend->asked));
+    discard_documents(frontend);
     frontend->generation = 0;
     tell(frontend, MESSAGE_LISTENERS, &frontend->listeners.descriptors);
 }
@@ -99,6 +123,7 @@ int frontend_init(Frontend *frontend, sd_event *loop, Sampler *sampler, Error *e
     *frontend =
         (Frontend){sampler, .supervisor = {on_started, on_requested}, .queue = work_queue_new()};
     if (supervisor_init(&frontend->supervisor, loop) < 0 || !frontend->queue ||
+        timer_new(loop, on_slice_timer, frontend, &frontend->slice_timer) < 0 ||
         process_metrics_init(&frontend->process_metrics, &sampler->services.store) < 0)
         return -ENOMEM;
     return listeners_activate(&frontend->listeners, error);
@@ -109,6 +134,8 @@ void frontend_done(Frontend *frontend) {
         return;
     listeners_done(&frontend->listeners);
     supervisor_done(&frontend->supervisor);
+    sd_event_source_unref(frontend->slice_timer);
+    discard_documents(frontend);
     work_queue_release(frontend->queue);
     process_metrics_done(&frontend->process_metrics);
 }
@@ -127,5 +154,6 @@ int frontend_configure(Frontend *frontend, Config *config, Error *error) {
 }
 
 void frontend_outdate(Frontend *frontend) {
+    discard_documents(frontend); /* those under way start again */
     tell(frontend, MESSAGE_OUTDATED, NULL);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/sampler.h"
+#include "service/documents.h"
 #include "service/listeners.h"
 #include "service/process_metrics.h"
 #include "service/supervisor.h"
@@ -18,6 +19,8 @@ typedef struct Frontend {
     bool failing;        /* the last snapshot could not be made */
     uint64_t generation; /* of the snapshot file that the web process has */
     WorkQueue *queue;
+    Document documents[N_TOPICS];
+    sd_event_source *slice_timer;
 
     /* A worker has these while it describes the PMUs. */
     Job pmu_job;

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "base/file.h"
+#include "base/log.h"
 
 /* They take a dozen system calls, so they are refreshed no more often than this. */
 #define UPDATE_INTERVAL SECOND
@@ -15,7 +16,8 @@ enum {
     VIRTUAL,
     OPEN_FDS,
     MAX_FDS,
-    START_TIME
+    START_TIME,
+    LOG_LINES_DROPPED
 };
 
 static const Metric definitions[] = {
@@ -30,6 +32,8 @@ static const Metric definitions[] = {
     [MAX_FDS] = {"process_max_fds", METRIC_GAUGE, "The sampler's descriptor limit."},
     [START_TIME] = {"process_start_time_seconds", METRIC_GAUGE, "When pmud started, in Unix time.",
                     "seconds", 1e-3},
+    [LOG_LINES_DROPPED] = {"pmud_log_lines_dropped", METRIC_COUNTER,
+                           "Lines that the sampler could not log, because the log was not read."},
 };
 _Static_assert(ELEMENTSOF(definitions) == ELEMENTSOF((ProcessMetrics){0}.series), "one for each");
 
@@ -94,6 +98,7 @@ void process_metrics_update(ProcessMetrics *metrics, pid_t web) {
     struct rlimit limit = {0};
     usec_t now = now_usec();
 
+    series_set(metrics->series[LOG_LINES_DROPPED], log_lines_dropped());
     if (now < metrics->next_update)
         return;
     metrics->next_update = now + UPDATE_INTERVAL;

@@ -5,12 +5,13 @@
 
 #include "metrics/store.h"
 
-/* pmud_build_info and the standard process_* metrics. CPU time and memory are the sum of the
- * sampler's and the web process's; descriptors are the sampler's, which holds the counters. */
+/* pmud_build_info, the count of lost log lines, and the standard process_* metrics. CPU time and
+ * memory are the sum of the sampler's and the web process's; descriptors are the sampler's, which
+ * holds the counters. */
 
 /* Start from {0}. */
 typedef struct ProcessMetrics {
-    Series *series[7];
+    Series *series[8];
     usec_t next_update;
 } ProcessMetrics;
 

@@ -33,16 +33,62 @@ static int add_cgroup(Walk *walk, const char *name, uint64_t inode) {
 
 static int visit(Walk *walk, uint64_t inode);
 
-static int on_entry(const struct dirent *entry, void *userdata) {
-    Walk *walk = userdata;
+static int descend(Walk *walk, const char *child, uint64_t inode) {
     size_t length = strlen(walk->path);
 
-    if (entry->d_type != DT_DIR || length + strlen(entry->d_name) + 2 > sizeof(walk->path))
+    if (length + strlen(child) + 2 > sizeof(walk->path))
         return 0;
-    (void)stpcpy(stpcpy(walk->path + length, "/"), entry->d_name);
-    int r = visit(walk, entry->d_ino);
+    (void)stpcpy(stpcpy(walk->path + length, "/"), child);
+    int r = visit(walk, inode);
     walk->path[length] = '\0';
     return r;
+}
+
+static int on_entry(const struct dirent *entry, void *walk) {
+    return entry->d_type == DT_DIR ? descend(walk, entry->d_name, entry->d_ino) : 0;
+}
+
+static int visit_child(Walk *walk, const char *child) {
+    AUTO_FREE char *path = format_text("%s/%s", walk->path, child);
+    struct stat st;
+
+    if (!path)
+        return -ENOMEM;
+    if (lstat(path, &st) < 0)
+        return errno == ENAMETOOLONG ? 0 : unless_gone(-errno);
+    return S_ISDIR(st.st_mode) ? descend(walk, child, st.st_ino) : 0;
+}
+
+/* Looking a child up by its name costs the same however many siblings it has. */
+static int visit_children(Walk *walk, Strings *children) {
+    int r = 0;
+
+    strings_sort(children);
+    FOREACH(child, children->items, children->n)
+        if (r >= 0 && (child == children->items || !streq(child[-1], *child)))
+            r = visit_child(walk, *child);
+    return r;
+}
+
+/* The part of the glob that is one level below the cgroup. */
+static void next_component(const char *glob, const char *name, char *text, size_t size) {
+    glob += strspn(glob, "/");
+    for (const char *p = name; *p && !streq(name, "/"); p++)
+        if (*p == '/' && strchr(glob, '/'))
+            glob = strchr(glob, '/') + 1;
+    (void)snprintf(text, size, "%.*s", (int)strcspn(glob, "/"), glob);
+}
+
+/* Adds the one child of the cgroup through which the glob can match. False if there may be more. */
+static bool add_only_child(const char *glob, const char *name, Strings *children) {
+    char child[NAME_MAX + 1];
+
+    /* With these, a slash of the glob need not stand for one level. */
+    if (strstr(glob, "**") || strchr(glob, '['))
+        return false;
+    next_component(glob, name, child, sizeof(child));
+    return !is_glob(child) && !in_list((const char *const[]){"", ".", "..", NULL}, child) &&
+           strings_add(children, child) >= 0;
 }
 
 static void note_approach(Approach *approach, PathMatch match, const char *name) {
@@ -54,12 +100,16 @@ static void note_approach(Approach *approach, PathMatch match, const char *name)
 static int visit(Walk *walk, uint64_t inode) {
     const SectionConfig *section = walk->scan->section;
     const char *name = walk->path[walk->root_length] ? walk->path + walk->root_length : "/";
+    AUTO_STRINGS Strings children = {0};
+    bool must_list = false;
     PathMatch any = {0};
 
     for (size_t i = 0; i < section->cgroups.n; i++) {
         PathMatch match = cgroup_glob_match(section->cgroups.items[i].text, name);
 
         any = (PathMatch){any.itself || match.itself, any.below || match.below};
+        if (match.below && !must_list)
+            must_list = !add_only_child(section->cgroups.items[i].text, name, &children);
         if (walk->approaches)
             note_approach(&walk->approaches[i], match, name);
     }
@@ -70,7 +120,8 @@ static int visit(Walk *walk, uint64_t inode) {
     int r = any.itself && walk->approaches ? add_cgroup(walk, name, inode) : 0;
     if (r >= 0 && any.below) {
         cgroup_watches_add(&walk->scan->watches, walk->path);
-        r = visit_directory(walk->path, on_entry, walk);
+        r = must_list ? visit_directory(walk->path, on_entry, walk)
+                      : visit_children(walk, &children);
     }
     /* It was removed just now, or its owner has closed it to us. */
     return r == -ENOENT || r == -ENODEV || r == -EACCES ? 0 : r;
@@ -94,15 +145,6 @@ int find_cgroup_root(const char *sysfs, bool only_v2, CgroupRoot *ret) {
         return 0;
     }
     return -ENOENT;
-}
-
-/* The part of the glob that is one level below the cgroup. */
-static void next_component(const char *glob, const char *name, char *text, size_t size) {
-    glob += strspn(glob, "/");
-    for (const char *p = name; *p && !streq(name, "/"); p++)
-        if (*p == '/' && strchr(glob, '/'))
-            glob = strchr(glob, '/') + 1;
-    (void)snprintf(text, size, "%.*s", (int)strcspn(glob, "/"), glob);
 }
 
 static int explain_no_match(TargetScan *scan, const char *root, const char *glob,

@@ -63,6 +63,7 @@ int web_main(int argc, char **argv) {
     log_open((int)MIN(level, LOG_DEBUG));
     (void)prctl(PR_SET_NAME, WEB_PROCESS_NAME, 0, 0, 0);
     closefrom(WEB_CHANNEL_FD + 1);
+    log_drop_when_blocked();
     leave_signals_to_sampler();
     if (drop_privileges(argv[2]) < 0)
         return EXIT_FAILURE;
