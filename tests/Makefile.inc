@@ -2,7 +2,8 @@ EXTRA_DIST += tests/conftest.py tests/compat tests/e2e tests/harness tests/lab t
 	tests/fuzz/corpus tests/fuzz/fuzz.h tests/fuzz/run.sh tests/fuzz/snapshot.h \
 	tests/bench/__init__.py tests/bench/__main__.py tests/bench/latencies.py \
 	tests/bench/measure.py tests/bench/scale.py tests/bench/tracing.py \
-	tests/bench/versus.py tests/bench/workloads.py \
+	tests/bench/versus.py tests/bench/workloads.py tests/bench/overload.py \
+	tests/bench/large_machine.py tests/bench/many_cpus.c \
 	tests/programs/clones.c tests/programs/fault.c tests/programs/probed.c \
 	tests/programs/till.cc tests/programs/till.go tests/programs/till.rs
 CLEANFILES += $(check_DATA)
@@ -21,6 +22,10 @@ tests/programs/fault.so: tests/programs/fault.c
 
 check_PROGRAMS += tests/bench/bare tests/bench/synthetic
 tests_bench_bare_LDADD =
+check_DATA += tests/bench/many_cpus.so
+tests/bench/many_cpus.so: tests/bench/many_cpus.c
+	@$(MKDIR_P) $(@D)
+	$(AM_V_CC)$(CC) -D_GNU_SOURCE $(AM_CFLAGS) -O2 -fPIC -shared -o $@ $(srcdir)/tests/bench/many_cpus.c
 
 # These take clang; see './bootstrap fuzz'.
 EXTRA_PROGRAMS = tests/fuzz/arguments tests/fuzz/symbols \
@@ -41,7 +46,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/formula.c tests/unit/histogram.c \
 	tests/unit/naming.c tests/unit/negotiate.c tests/unit/number.c tests/unit/resource.c \
 	tests/unit/rmids.c tests/unit/store.c tests/unit/accumulator.c tests/unit/unit.c \
-	tests/unit/trace.c tests/unit/unit.h
+	tests/unit/index.c tests/unit/trace.c tests/unit/worker.c tests/unit/unit.h
 else
 check-local:
 	@echo "The unit tests need cmocka; install it and run configure again." >&2; exit 1

@@ -64,8 +64,9 @@ class Scraper:
     def __init__(self, port):
         self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
 
-    def get(self, path="/metrics", method="GET", packed=False):
-        self.connection.request(method, path, headers={"Accept-Encoding": "gzip"} if packed else {})
+    def get(self, path="/metrics", packed=False, accept="*/*"):
+        self.connection.request("GET", path, headers={
+            "Accept": accept, "Accept-Encoding": "gzip" if packed else "identity"})
         response = self.connection.getresponse()
         body = response.read()
         assert response.status == 200
@@ -90,11 +91,11 @@ def bare_reads(milliseconds, kind, configs, cgroups=()):
 
 
 @contextlib.contextmanager
-def pmud_with(body, program=PMUD):
+def pmud_with(body, program=PMUD, **options):
     """It has `pids`, and `ready_ms`."""
     with tempfile.TemporaryDirectory() as directory:
         start = time.monotonic()
-        pmud = Daemon(Path(directory, "pmud"), DEFAULTS + body, program=program)
+        pmud = Daemon(Path(directory, "pmud"), DEFAULTS + body, program=program, **options)
         try:
             wait_for(lambda: "Ready." in pmud.log, timeout=120, pause=0.002)
             pmud.ready_ms = (time.monotonic() - start) * 1000
@@ -106,11 +107,11 @@ def pmud_with(body, program=PMUD):
 
 
 @contextlib.contextmanager
-def many_cgroups(n):
+def many_cgroups(n, prefix=""):
     cgroups = Cgroups()
     try:
         for i in range(n):
-            cgroups.make(str(i))
+            cgroups.make(f"{prefix}{i}")
         yield cgroups
     finally:
         cgroups.remove_all()

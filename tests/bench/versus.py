@@ -67,6 +67,24 @@ def compare_samples(tracepoints):
     show(f"CPU per sample of {len(tracepoints) * len(CPUS)} counters, ms", ours, theirs, floor)
 
 
+def scrape_changing_values(tracepoints):
+    """As many series with names as long, of an event that every scrape brings about."""
+    def values():
+        return [line.split()[-1] for line in scraper.get(packed=True).splitlines()
+                if line.startswith(b"pmud_soft_syscalls_")]
+
+    with pmud_with(f"[soft]\nevents = {SOFTWARE}\n" + "".join(
+            f"event.{name.replace(':', '_')} = software/config=3,config1={i + 1}/\n"
+            for i, name in enumerate(tracepoints))) as pmud, running(
+                "sh", "-c", f"while :; do for cpu in {' '.join(map(str, CPUS))}; do "
+                "taskset -c $cpu sleep 0.03; done; done"):
+        scraper = Scraper(pmud.port)
+        before, _, after = values(), time.sleep(0.2), values()
+        assert sum(a != b for a, b in zip(before, after)) == len(tracepoints) * len(CPUS)
+        show("CPU per scrape when those 500 values all change, ms",
+             cpu_ms_of(pmud.pids, lambda: scraper.get(packed=True), 100, 0.15))
+
+
 def compare():
     tracepoints = quiet_tracepoints(250)
     with socket.create_server(("127.0.0.1", 0)) as placeholder:
@@ -81,4 +99,5 @@ def compare():
                 stderr=subprocess.DEVNULL) as exporter:
             wait_for(lambda: is_listening(port))
             compare_scrapes([pmud.port, port], [pmud.pids, [exporter.pid]], 255 * len(CPUS))
+        scrape_changing_values(tracepoints)
         compare_samples(tracepoints)

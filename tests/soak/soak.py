@@ -1,5 +1,6 @@
 """Scrapes, reloads, pauses and cgroup churn, for the given number of minutes."""
 import itertools
+import re
 import subprocess
 import sys
 import tempfile
@@ -23,32 +24,69 @@ peaks = context-switches
 [perf]
 events = box/event=2/
 [soft:services]
+attribution = bpf
+linger = 2s
 cgroups = {cgroups}/*
 derived.faults_per_switch = page-faults / context-switches
+[soft:descriptors]
+attribution = descriptors
+cgroups = {cgroups}/*
+[soft:commands]
+processes = load
+[cgroup]
+cgroups = {cgroups}/*
+[trace]
+cgroups = {cgroups}/*
+events = runqueue-latency, syscall-errors
 [soft:changing]
-events = {changing}"""
+events = {changing}
+[trace:changing]
+count.calls = raw_syscalls:sys_enter if id == {number}"""
 CHANGING = ["cpu-clock", "cpu-clock, sched:sched_process_fork", "{cs, faults}"]
 NAMES = 50  # of cgroups; they return, since a total is kept for a while after its cgroup
 
 
+def kernel_kib(pid):
+    """Of the BPF maps and programs that the process has open."""
+    sizes = {}
+    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+        try:
+            text = path.read_text()
+        except FileNotFoundError:
+            continue
+        if size := re.search(r"^memlock:\s+(\d+)", text, re.M):
+            sizes[re.search(r"^(map|prog)_id:.*", text, re.M)[0]] = int(size[1])
+    return sum(sizes.values()) // 1024
+
+
+def objects_in_kernel():
+    """pmud's maps and programs, those that it has no descriptor of any more too."""
+    return sum(subprocess.check_output(["bpftool", kind, "show"]).count(b" name pmud_")
+               for kind in ("map", "prog"))
+
+
 def holdings(pmud):
-    """Descriptors and anonymous KiB of the sampler, then of the web process."""
-    return [amount for pid in (pmud.pid, pmud.web_pid()) for amount in (
-        len(descriptors_of(pid)), int(status_of(pid)["RssAnon"].split()[0]))]
+    found = {"BPF KiB": kernel_kib(pmud.pid), "BPF maps and programs": objects_in_kernel()}
+    for name, pid in (("sampler", pmud.pid), ("web", pmud.web_pid())):
+        found[f"{name} descriptors"] = len(descriptors_of(pid))
+        found[f"{name} KiB"] = int(status_of(pid)["RssAnon"].split()[0])
+    return found
 
 
 def soak(directory, cgroups, seconds):
     sysfs = Sysfs(directory / "sys")
     sysfs.add_pmu("box")
     sysfs.show_real("fs/cgroup", "kernel")
-    bodies = itertools.cycle([CONFIG.format(sysfs=sysfs.root, cgroups=cgroups.name, changing=events)
-                              for events in CHANGING])
+    bodies = itertools.cycle([
+        CONFIG.format(sysfs=sysfs.root, cgroups=cgroups.name, changing=events, number=number)
+        for number, events in enumerate(CHANGING)])
     pmud = Daemon(directory / "pmud", next(bodies))
     monotony, done, samples, end = Monotony(), Counter(), [], time.monotonic() + seconds
 
     def scrape():
         assert monotony.check(pmud.metrics()).select("pmud_soft_page_faults_total")
         assert pmud.api("counters")["counters"] and pmud.api("resources") and pmud.api("collectors")
+        assert "pmud_soft_page_faults_total" in pmud.families()
 
     def reload():
         pmud.reload(next(bodies))
@@ -60,6 +98,13 @@ def soak(directory, cgroups, seconds):
         name = str(done["churn"] % NAMES)
         cgroups.make(name)
         subprocess.run([*cgroups.enter(name), PROGRAMS / "load", "each-millisecond", "600"],
+                       check=True)
+        cgroups.remove(name)
+
+    def brief_churn():
+        name = f"brief-{done['brief_churn'] % NAMES}"
+        cgroups.make(name)
+        subprocess.run([*cgroups.enter(name), PROGRAMS / "load", "each-millisecond", "5"],
                        check=True)
         cgroups.remove(name)
 
@@ -76,8 +121,11 @@ def soak(directory, cgroups, seconds):
         pmud.wait_until_ready()
         pmud.metrics()
         web = pmud.web_pid()
-        with ThreadPoolExecutor(5) as pool:
-            list(pool.map(repeat, [scrape, reload, pause, churn, measure], [0.1, 1, 2, 0, 0.5]))
+        assert kernel_kib(pmud.pid) > 0
+        rests = {scrape: 0.1, reload: 1, pause: 2, churn: 0, brief_churn: 0.1, measure: 0.5}
+        with ThreadPoolExecutor(len(rests)) as pool:
+            list(pool.map(repeat, rests, rests.values()))
+        assert pmud.metrics().total("pmud_trace_runqueue_latency_seconds_count") > 0
         assert pmud.web_pid() == web
     finally:
         status = pmud.stop()
@@ -86,6 +134,7 @@ def soak(directory, cgroups, seconds):
 
 
 def main(minutes):
+    assert objects_in_kernel() == 0, "another pmud uses BPF, so the figures would be those of both"
     cgroups = Cgroups()
     try:
         with tempfile.TemporaryDirectory() as directory:
@@ -95,8 +144,8 @@ def main(minutes):
 
     print(f"No total fell and no scrape failed: {dict(done)}")
     quarter = len(samples) // 4
-    names = ("sampler descriptors", "sampler KiB", "web descriptors", "web KiB")
-    for name, column in zip(names, zip(*samples)):
+    for name in samples[0]:
+        column = [sample[name] for sample in samples]
         early, late = (sorted(part)[quarter // 2]
                        for part in (column[quarter:2 * quarter], column[-quarter:]))
         print(f"{name}: median {early} in the second quarter, {late} in the last")
