@@ -101,15 +101,16 @@ def test_a_large_answer_has_a_length_where_it_cannot_have_chunks(start):
     assert len(body) > 9e6 and f"Content-Length: {len(body)}".encode() in headers
 
 
-@pytest.mark.parametrize("encoding", ["gzip", "identity"])
-def test_many_scrapers_of_a_large_exposition_all_get_it_whole(start, encoding):
-    pmud = start(LARGE, program=SYNTHETIC)
-    pmud.fetch("/metrics")
-    for client in ask_at_once(pmud, ["/metrics", "/metrics?collect[]=synthetic"] * 15,
+@pytest.mark.parametrize("encoding, targets, pairs", [("gzip", 7500, 5), ("identity", 1000, 15)])
+def test_many_scrapers_of_a_large_exposition_all_get_it_whole(start, encoding, targets, pairs):
+    """In either case, the texts are more than may wait to be read."""
+    pmud = start(f"max_age = 1h\n[synthetic]\nmax_targets = {targets}", program=SYNTHETIC)
+    wait_for(lambda: pmud.request("/-/healthy").status == 200)
+    for client in ask_at_once(pmud, ["/metrics", "/metrics?collect[]=synthetic"] * pairs,
                               {"Accept-Encoding": encoding}):
         response = client.getresponse()
         text = gzip.decompress(response.read()) if encoding == "gzip" else response.read()
-        assert response.status == 200 and text.count(b"\npmud_synthetic_") == 100000
+        assert response.status == 200 and text.count(b"\npmud_synthetic_") == targets * 100
     assert "warning" not in pmud.log
 
 

@@ -9,11 +9,12 @@ import signal
 import socket
 import subprocess
 import tty
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from harness import PMUD, wait_for
-from harness.daemon import CPUS, Daemon, assert_no_sanitizer_report
+from harness.daemon import CPUS, Daemon, assert_no_sanitizer_report, status_of
 
 EVENTS = ("cpu-clock, task-clock, page-faults, minor-faults, major-faults, context-switches, "
           "cpu-migrations, alignment-faults")
@@ -94,6 +95,23 @@ def test_many_sections_get_by_with_few_descriptors(start, cgroups, attribution):
                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024)))
     assert "warning" not in pmud.log and "error" not in pmud.log
     assert pmud.metrics().total("pmud_targets") == 200
+
+
+def test_many_slow_sections_share_a_few_threads(start, spawn, cgroups, tmp_path):
+    pmud = start("[soft]")
+    strace = spawn("strace", "-f", "-o", tmp_path / "trace", "-e", "trace=statfs", "-e",
+                   "inject=statfs:delay_enter=100ms", "-p", pmud.pid, stderr=subprocess.DEVNULL)
+    wait_for(lambda: status_of(pmud.pid)["TracerPid"] != "0")
+    threads = []
+    with ThreadPoolExecutor(1) as pool:
+        reload = pool.submit(pmud.reload, "".join(
+            f"[cgroup:s{i}]\nevents = cpu\ncgroups = {cgroups.name}\n" for i in range(200)))
+        wait_for(lambda: threads.append(int(status_of(pmud.pid)["Threads"])) or reload.done(),
+                 timeout=120, pause=0.005)
+        reload.result()
+    strace.terminate()
+    strace.wait()
+    assert 4 < max(threads) <= 40 and pmud.metrics().total("pmud_targets") == 200
 
 
 def test_a_lack_of_descriptors_is_not_taken_for_a_missing_cgroup_mount(start, cgroups):
