@@ -308,7 +308,7 @@ int option_set(const Option *option, void *object, const char *key, char *value,
                     : set_named(field, key, unquote(trim(value)), origin, error);
         const List *list = field;
 
-        return r >= 0 && (option->type == OPTION_LIST ? list->n : list->places.n) > LIST_MAX
+        return r >= 0 && (option->type == OPTION_LIST ? list->n : list->definitions.n) > LIST_MAX
                    ? refuse_at(error, origin, "%s: more than %d items", option->key, LIST_MAX)
                    : r;
     }

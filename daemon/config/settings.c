@@ -30,42 +30,42 @@ const Item *list_find(const List *list, const char *name) {
     return NULL;
 }
 
-typedef struct Place {
-    IndexKey key; /* first, so that freeing it frees the place */
+typedef struct Definition {
+    IndexKey key; /* first, so that freeing it frees the definition */
     size_t position;
-} Place;
+} Definition;
 
 const Item *list_definition(const List *list, const char *name) {
-    const Place *place = INDEX_FIND(&list->places, name, Place, key);
+    const Definition *definition = INDEX_FIND(&list->definitions, name, Definition, key);
 
-    return place ? &list->items[place->position] : NULL;
+    return definition ? &list->items[definition->position] : NULL;
 }
 
 int list_define(List *list, const char *name, const char *text, Origin origin) {
-    AUTO_FREE Place *old = INDEX_FIND(&list->places, name, Place, key);
+    AUTO_FREE Definition *old = INDEX_FIND(&list->definitions, name, Definition, key);
 
     if (old) {
-        index_remove(&list->places, &old->key);
+        index_remove(&list->definitions, &old->key);
         free(TAKE_PTR(list->items[old->position].name));
         free(TAKE_PTR(list->items[old->position].text));
     }
     if (!text[0])
         return 0;
 
-    AUTO_FREE Place *place = malloc(sizeof(Place));
-    if (!place || list_add(list, name, text, origin) < 0)
+    AUTO_FREE Definition *definition = malloc(sizeof(Definition));
+    if (!definition || list_add(list, name, text, origin) < 0)
         return -ENOMEM;
-    *place = (Place){{list->items[list->n - 1].name}, list->n - 1};
-    int r = index_add(&list->places, &place->key);
+    *definition = (Definition){{list->items[list->n - 1].name}, list->n - 1};
+    int r = index_add(&list->definitions, &definition->key);
     if (r >= 0)
-        place = NULL;
+        definition = NULL;
     return r;
 }
 
 void list_close(List *list) {
     size_t n = 0;
 
-    index_free_all(&list->places, free);
+    index_free_all(&list->definitions, free);
     FOREACH(item, list->items, list->n)
         if (item->name)
             list->items[n++] = *item;
@@ -73,7 +73,7 @@ void list_close(List *list) {
 }
 
 void list_done(List *list) {
-    index_free_all(&list->places, free);
+    index_free_all(&list->definitions, free);
     FOREACH(item, list->items, list->n) {
         free(item->name);
         free(item->text);

@@ -29,8 +29,8 @@ typedef struct Item {
 typedef struct List {
     Item *items;
     size_t n;
-    bool written; /* some file has the key, if only to empty it */
-    Index places; /* of the items by name, from list_define() until list_close() */
+    bool written;      /* some file has the key, if only to empty it */
+    Index definitions; /* of the items by name, from list_define() until list_close() */
 } List;
 
 int list_add(List *list, const char *name, const char *text, Origin origin);
@@ -39,7 +39,7 @@ void list_done(List *list);
 
 /* For a list that has each name once. A new definition goes to the end and replaces the old one,
  * and an empty text only removes that. Until list_close(), which has to follow, the list has gaps:
- * read it only with list_definition(), and count it with `places.n`. */
+ * read it only with list_definition(), and count it with `definitions.n`. */
 int list_define(List *list, const char *name, const char *text, Origin origin);
 const Item *list_definition(const List *list, const char *name);
 void list_close(List *list);

@@ -20,7 +20,7 @@ from sim import cores
 from sim.catalogue import x86
 from sim.machine import RAW, Machine
 
-from .measure import idle_cpu_ms, many_cgroups, pmud_with, running, show
+from .measure import fast_section, fast_ticks, idle_cpu_ms, many_cgroups, pmud_with, running, show
 
 CPUS, CGROUPS = 256, 500
 ZEN_5 = {"cycles": 1e9, "c1": 3.2e9, "aa:07": 4e9, "1a0:01": 1.6e9, "1a0:1e": 2.4e9}
@@ -102,22 +102,19 @@ def describe_zen_5(root):
 
 def in_bpf():
     """On the real kernel, with many_cpus.c."""
-    def ticks():
-        return pmud.metrics("?collect[]=soft:fast").total(
-            "pmud_soft_fast_context_switches_per_second_count"), time.monotonic()
-
     with tempfile.TemporaryDirectory() as directory, many_cgroups(CGROUPS) as tree, pmud_with(
             describe_zen_5(Path(directory)) +
             f"[cpu]\nattribution = bpf\nmetrics = topdown\ncgroups = {tree.name}/*\n"
-            "[soft:fast]\ninterval = 100ms\ncpus = 0\nevents = context-switches\n"
-            "peaks = context-switches",
+            + fast_section("100ms") + "cpus = 0",
             env={**os.environ, "LD_PRELOAD": str(BUILD / "tests/bench/many_cpus.so")}) as pmud:
         subprocess.run(["sh", "-c", "for d in */; do echo 0 >$d/cgroup.procs; sleep 0; done"],
                        cwd=tree.path, check=True)
         with every_row_counting(pmud.pid):
             time.sleep(3)
             assert n_counted(pmud) == CGROUPS
-            (first, began), whole, (last, ended) = ticks(), idle_cpu_ms(pmud.pids, 20), ticks()
+            first, began = fast_ticks(pmud)
+            whole = idle_cpu_ms(pmud.pids, 20)
+            last, ended = fast_ticks(pmud)
             show("In BPF: CPU per second, with the kernel's share, ms", whole / 20)
             show("  Ticks of 100 ms that were taken, and due", last - first, (ended - began) * 10)
             show("  Own CPU per sample, and with libraries, ms",

@@ -10,7 +10,8 @@ from harness import SOURCE, wait_for
 from harness.credentials import basic, htpasswd
 from harness.crowd import Crowd, Guessers
 
-from .measure import many_cgroups, ms_of, pmud_with, pss_mb, quiet_tracepoints, show
+from .measure import (fast_section, fast_ticks, many_cgroups, ms_of, pmud_with, pss_mb,
+                      quiet_tracepoints, show)
 
 
 def slowest(change, times=5):
@@ -60,20 +61,16 @@ def changes():
 def among_crowd(n_cgroups):
     with many_cgroups(n_cgroups) as tree, pmud_with(
             f"[soft]\nattribution = descriptors\ncgroups = {tree.name}/*\nper = cpu\n"
-            "[soft:ticks]\nevents = cs\ninterval = 100ms\npeaks = cs") as pmud:
-        def ticks():
-            return pmud.metrics("?collect[]=soft:ticks").total(
-                "pmud_soft_ticks_context_switches_per_second_count"), time.monotonic()
-
+            + fast_section("100ms")) as pmud:
         scrapes, memory = [], []
         time.sleep(0.5)
-        first, start = ticks()
+        first, start = fast_ticks(pmud)
         with Crowd(pmud.port) as crowd:
             while crowd.rounds < 20:
                 scrapes.append(ms_of(lambda: pmud.fetch("/metrics")))
                 memory.append(pss_mb(pmud.pids))
                 time.sleep(0.05)
-        last, end = ticks()
+        last, end = fast_ticks(pmud)
         return (pmud.counter_descriptors(), max(scrapes), last - first, (end - start) * 10,
                 max(memory))
 

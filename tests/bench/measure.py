@@ -58,6 +58,18 @@ def pss_mb(pids, part="Pss"):
                for pid in pids) * 1024 / 1e6
 
 
+def fast_section(interval):
+    """A section whose ticks can be counted, since its peaks observe each of them."""
+    return (f"\n[soft:fast]\ninterval = {interval}\nevents = context-switches\n"
+            "peaks = context-switches\n")
+
+
+def fast_ticks(pmud):
+    """How many that section has had, and the time."""
+    return pmud.metrics("?collect[]=soft:fast").total(
+        "pmud_soft_fast_context_switches_per_second_count"), time.monotonic()
+
+
 class Scraper:
     """One connection that is kept alive."""
 

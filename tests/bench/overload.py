@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness.daemon import CPUS
 
-from .measure import Scraper, many_cgroups, ms_of, pmud_with, pss_mb, show
+from .measure import Scraper, fast_section, fast_ticks, many_cgroups, ms_of, pmud_with, pss_mb, show
 from .workloads import EIGHT, in_cgroups
 
 
@@ -23,12 +23,12 @@ def beside(clients, watch, pause):
 
 
 def large_exposition(tree, attribution):
-    def scrape(path="/metrics", times=4):
+    def scrape():
         scraper = Scraper(pmud.port)
-        for _ in range(times):
-            assert scraper.get(path, packed=True).count(b'le="+Inf"') >= 1000 * len(EIGHT)
+        for _ in range(4):
+            assert scraper.get(packed=True).count(b'le="+Inf"') >= 1000 * len(EIGHT)
 
-    def headers_only(n):
+    def scrape_selection(n):
         """It leaves the answer packed, so that the time is pmud's and not the client's."""
         path = "/metrics?" + "&".join(["collect[]=soft:a"] * n)
         assert pmud.request(path, headers={"Accept-Encoding": "gzip"}).status == 200
@@ -43,26 +43,21 @@ def large_exposition(tree, attribution):
             "Pss beside ten scrapers, at most, MB": max(
                 beside([scrape] * 10, lambda: pss_mb(pmud.pids), 0.05)),
             "/-/healthy beside 16 of collect[], at most, ms": max(beside(
-                [lambda n=n: headers_only(n + 1) for n in range(16)],
+                [lambda n=n: scrape_selection(n + 1) for n in range(16)],
                 lambda: ms_of(lambda: probe.get("/-/healthy")), 0.02))}
 
 
 def ticks_beside_a_poller(tree):
-    def ticks():
-        return pmud.metrics("?collect[]=soft:fast").total(
-            "pmud_soft_fast_context_switches_per_second_count"), time.monotonic()
-
     def poll():
         scraper = Scraper(pmud.port)
         while not stop.is_set():
             assert scraper.get("/api/resources").count(b"\n") > 1000 * len(EIGHT) * len(CPUS)
 
     def share():
-        (first, began), _, (last, ended) = ticks(), time.sleep(10), ticks()
+        (first, began), _, (last, ended) = fast_ticks(pmud), time.sleep(10), fast_ticks(pmud)
         return (last - first) / (ended - began)
 
-    with pmud_with(in_cgroups(tree, "descriptors") + "\n[soft:fast]\ninterval = 10ms\n"
-                   "events = context-switches\npeaks = context-switches") as pmud:
+    with pmud_with(in_cgroups(tree, "descriptors") + fast_section("10ms")) as pmud:
         time.sleep(2)
         stop, alone = threading.Event(), share()
         with ThreadPoolExecutor(1) as pool:

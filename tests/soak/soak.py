@@ -94,19 +94,17 @@ def soak(directory, cgroups, seconds):
     def pause():
         assert run_pmud("pause", "--config", pmud.config, "--", "sleep", "0.3").returncode == 0
 
-    def churn():
-        name = str(done["churn"] % NAMES)
+    def run_in_new_cgroup(name, milliseconds):
         cgroups.make(name)
-        subprocess.run([*cgroups.enter(name), PROGRAMS / "load", "each-millisecond", "600"],
+        subprocess.run([*cgroups.enter(name), PROGRAMS / "load", "each-millisecond", milliseconds],
                        check=True)
         cgroups.remove(name)
 
+    def churn():
+        run_in_new_cgroup(str(done["churn"] % NAMES), "600")
+
     def brief_churn():
-        name = f"brief-{done['brief_churn'] % NAMES}"
-        cgroups.make(name)
-        subprocess.run([*cgroups.enter(name), PROGRAMS / "load", "each-millisecond", "5"],
-                       check=True)
-        cgroups.remove(name)
+        run_in_new_cgroup(f"brief-{done['brief_churn'] % NAMES}", "5")
 
     def measure():
         samples.append(holdings(pmud))

@@ -143,7 +143,7 @@ size_t pmu_stem_length(const char *name) {
     if (!underscore || underscore == name || !underscore[1])
         return strlen(name);
 
-    /* Some Arm PMUs are numbered by their address. Two letters are a word, as in cpum_cf. */
+    /* Some Arm PMUs are numbered by their address. Two letters, such as cf, are a word. */
     const char *index = underscore + 1;
     bool is_index = !index[strspn(index, strlen(index) >= 3 ? "0123456789abcdef" : "0123456789")];
     return is_index ? (size_t)(underscore - name) : strlen(name);

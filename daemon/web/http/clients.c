@@ -96,7 +96,7 @@ static bool answers_exceed(const Clients *clients, size_t answer_bytes, size_t f
            answer_bytes > factor * ANSWERS_MAX_BYTES;
 }
 
-static void drop_slowest_reader(Clients *clients, usec_t now) {
+static void drop_oldest_answer(Clients *clients, usec_t now) {
     if (now >= clients->next_warning) {
         clients->next_warning = now + WARNING_INTERVAL;
         log_warning("Answers that clients have not read take over %zu MiB, so the oldest are cut "
@@ -110,7 +110,7 @@ usec_t clients_tidy(Clients *clients, size_t answer_bytes, usec_t now) {
     usec_t when = NEVER;
 
     if (answers_exceed(clients, answer_bytes, 1))
-        drop_slowest_reader(clients, now);
+        drop_oldest_answer(clients, now);
     for (ClientState state = CLIENT_NEW; state < N_CLIENT_STATES; state++) {
         const Client *oldest = TAILQ_FIRST(&clients->lists[state]);
 

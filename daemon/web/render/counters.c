@@ -58,7 +58,7 @@ static void put_series(const View *view, size_t series, const SnapshotValue *val
     uint32_t set = view->layout.series[series];
     size_t labels_length;
 
-    (void)spelled_labels(view, &view->mapping->text_labels, series, &labels_length);
+    (void)spelled_text(&view->mapping->text_labels, set, &labels_length);
     if (!buffer_reserve(out, labels_length * CHARACTER_MAX + (size_t)3 * NUMBER_MAX + 64))
         return;
     char *p = put_labels(stpcpy(out->data + out->length, "{\"labels\": {"),
