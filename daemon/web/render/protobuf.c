@@ -57,14 +57,15 @@ enum {
 #define TIME_MAX (2 + 2 * (1 + VARINT_MAX))
 #define SAMPLE_MAX (2 + 1 + sizeof(double) + TIME_MAX)
 
-/* In these two, each tag and each length is one byte. */
+/* In these two, each tag and each length is one byte. A time is cut to the millisecond, as
+ * Prometheus would do, so that series that began together compress as well as in text. */
 static char *spell_time(char *out, unsigned field, usec_t time) {
     char *p = out + 2;
 
     *p++ = wire_short_tag(TIME_SECONDS, WIRE_VARINT);
     p = wire_spell_varint(p, time / SECOND);
     *p++ = wire_short_tag(TIME_NANOSECONDS, WIRE_VARINT);
-    p = wire_spell_varint(p, time % SECOND * 1000);
+    p = wire_spell_varint(p, time % SECOND / MSEC * 1000000);
     out[0] = wire_short_tag(field, WIRE_DELIMITED);
     out[1] = (char)(p - out - 2);
     return p;
