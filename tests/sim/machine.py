@@ -108,6 +108,8 @@ class Machine:
             ours.settimeout(TIMEOUT)
             self.channel = ours.makefile("rw")
             self.pmud = SimulatedDaemon(self, arguments=command, pass_fds=[theirs.fileno()], env={
+                # libpfm4 would take the names of the real CPU, which is not the simulated one.
+                "LIBPFM_FORCE_PMU": "ix86arch",
                 **os.environ, "LD_PRELOAD": str(library()), "SIM_CLOCK": str(self.root / "clock"),
                 "SIM_SOCKET": str(theirs.fileno()),
                 "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
