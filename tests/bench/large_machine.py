@@ -1,7 +1,6 @@
 """topdown for 500 cgroups on 256 CPUs, on two kinds of stand-in for such a machine."""
 import contextlib
 import ctypes
-import json
 import mmap
 import os
 import re
@@ -15,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import BUILD, PMUD
+from harness.bpf import bpftool
 from harness.sysfs import Sysfs
 from sim import cores
 from sim.catalogue import x86
@@ -48,18 +48,14 @@ def n_counted(pmud):
                 if sample.value > 0})
 
 
-def bpftool(*arguments):
-    return json.loads(subprocess.check_output(["bpftool", "--json", "map", *map(str, arguments)]))
-
-
 def map_rows(pid):
     """The memory in which that pmud's programs count: the arrays within its array of maps."""
     for path in Path(f"/proc/{pid}/fdinfo").iterdir():
         outer = re.search(rf"(?s)map_type:\s+{ARRAY_OF_MAPS}\n.*map_id:\s+(\d+)", path.read_text())
-        for entry in bpftool("dump", "id", outer[1]) if outer else []:
+        for entry in bpftool("map", "dump", "id", outer[1]) if outer else []:
             if isinstance(entry.get("value"), list):
                 number = bytes(int(byte, 16) for byte in entry["value"])
-                inner = bpftool("show", "id", int.from_bytes(number, sys.byteorder))
+                inner = bpftool("map", "show", "id", int.from_bytes(number, sys.byteorder))
                 fd = ctypes.CDLL(None).syscall(SYS_BPF[os.uname().machine], BPF_MAP_GET_FD_BY_ID,
                                                number + bytes(8), 12)
                 yield mmap.mmap(fd, inner["max_entries"] * inner["bytes_value"])

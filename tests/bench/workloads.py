@@ -1,6 +1,5 @@
 """Counting by cgroup, in BPF and with descriptors: what it costs pmud, and what the workload."""
 import contextlib
-import json
 import os
 import statistics
 import subprocess
@@ -9,6 +8,7 @@ import time
 from pathlib import Path
 
 from harness import wait_for
+from harness.bpf import bytes_of_objects
 from harness.daemon import CPUS, load
 
 from .measure import (BARE, Scraper, bare_reads, cpu_ms_of, idle_cpu_ms, many_cgroups, pmud_with,
@@ -39,10 +39,7 @@ def perf_stat(tree):
 
 
 def kernel_mb():
-    """Of pmud's maps and programs, as bpftool has it."""
-    return sum(each["bytes_memlock"] for kind in ("map", "prog") for each in json.loads(
-        subprocess.check_output(["bpftool", "--json", kind, "show"]))
-        if each.get("name", "").startswith("pmud_")) / 1e6
+    return sum(bytes_of_objects()) / 1e6
 
 
 @contextlib.contextmanager

@@ -1,6 +1,5 @@
 """Scrapes, reloads, pauses and cgroup churn, for the given number of minutes."""
 import itertools
-import re
 import subprocess
 import sys
 import tempfile
@@ -10,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import PROGRAMS
+from harness.bpf import bytes_of_objects
 from harness.client import Monotony
 from harness.daemon import Daemon, descriptors_of, run_pmud, status_of
 from harness.sysfs import Sysfs
@@ -46,27 +46,9 @@ CHANGING = ["cpu-clock", "cpu-clock, sched:sched_process_fork", "{cs, faults}"]
 NAMES = 50  # of cgroups; they return, since a total is kept for a while after its cgroup
 
 
-def kernel_kib(pid):
-    """Of the BPF maps and programs that the process has open."""
-    sizes = {}
-    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
-        try:
-            text = path.read_text()
-        except FileNotFoundError:
-            continue
-        if size := re.search(r"^memlock:\s+(\d+)", text, re.M):
-            sizes[re.search(r"^(map|prog)_id:.*", text, re.M)[0]] = int(size[1])
-    return sum(sizes.values()) // 1024
-
-
-def objects_in_kernel():
-    """pmud's maps and programs, those that it has no descriptor of any more too."""
-    return sum(subprocess.check_output(["bpftool", kind, "show"]).count(b" name pmud_")
-               for kind in ("map", "prog"))
-
-
 def holdings(pmud):
-    found = {"BPF KiB": kernel_kib(pmud.pid), "BPF maps and programs": objects_in_kernel()}
+    sizes = bytes_of_objects()
+    found = {"BPF KiB": sum(sizes) // 1024, "BPF maps and programs": len(sizes)}
     for name, pid in (("sampler", pmud.pid), ("web", pmud.web_pid())):
         found[f"{name} descriptors"] = len(descriptors_of(pid))
         found[f"{name} KiB"] = int(status_of(pid)["RssAnon"].split()[0])
@@ -119,7 +101,7 @@ def soak(directory, cgroups, seconds):
         pmud.wait_until_ready()
         pmud.metrics()
         web = pmud.web_pid()
-        assert kernel_kib(pmud.pid) > 0
+        assert bytes_of_objects()
         rests = {scrape: 0.1, reload: 1, pause: 2, churn: 0, brief_churn: 0.1, measure: 0.5}
         with ThreadPoolExecutor(len(rests)) as pool:
             list(pool.map(repeat, rests, rests.values()))
@@ -132,7 +114,7 @@ def soak(directory, cgroups, seconds):
 
 
 def main(minutes):
-    assert objects_in_kernel() == 0, "another pmud uses BPF, so the figures would be those of both"
+    assert not bytes_of_objects(), "another pmud uses BPF, so the figures would be those of both"
     cgroups = Cgroups()
     try:
         with tempfile.TemporaryDirectory() as directory:
