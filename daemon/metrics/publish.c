@@ -148,7 +148,9 @@ int publish(Publication *publication, Store *store, const Config *config) {
 
     SnapshotValue *value = publication->layout.values;
     uint64_t *bins = publication->layout.bins;
-    FOREACH(series, publication->series, publication->layout.header.n_series) {
+    size_t n = publication->layout.header.n_series;
+    FOREACH(series, publication->series, n) {
+        series_prefetch_ahead(series, publication->series + n);
         series_read(*series, value);
         value += series_n_values(*series);
         bins += series_read_bins(*series, bins);

@@ -85,6 +85,19 @@ static inline void series_add(Series *series, uint64_t amount) {
     series->wraps += __builtin_add_overflow(series->total, amount, &series->total);
 }
 
+/* For a pass over an array of series. After a sleep they are in no cache, and waiting for each in
+ * turn would take most of the pass. */
+static inline void series_prefetch_ahead(Series *const *current, Series *const *end) {
+    enum {
+        DISTANCE = 8
+    };
+
+    if (end - current > DISTANCE) {
+        __builtin_prefetch(current[DISTANCE]);
+        __builtin_prefetch(&current[DISTANCE]->scale);
+    }
+}
+
 /* For a level that is worked out from counts: their times in the current interval. */
 static inline void series_set_times(Series *series, uint64_t enabled, uint64_t running) {
     series->enabled = enabled;

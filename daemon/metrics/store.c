@@ -435,6 +435,7 @@ void metric_owner_tick(MetricOwner *owner, usec_t time) {
     owner->interval = time - owner->last_tick;
     owner->has_latecomers = false;
     FOREACH(series, owner->series, owner->n_series) {
+        series_prefetch_ahead(series, owner->series + owner->n_series);
         series_end_interval(*series, owner->interval);
         owner->has_latecomers |= (*series)->parts[PART_FAILED] == 0 && isnan((*series)->coverage);
     }
