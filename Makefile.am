@@ -19,6 +19,8 @@ AM_DISTCHECK_CONFIGURE_FLAGS = --without-bpf
 
 bin_PROGRAMS = pmud
 pmud_SOURCES = daemon/main.c
+# See daemon/web/http/mhd.c.
+pmud_LDFLAGS = -Wl,--export-dynamic-symbol=gnutls_global_init,--export-dynamic-symbol=gnutls_global_deinit
 
 ARFLAGS = cr
 noinst_LIBRARIES = libpmud.a

@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "ipc/channel.h"
+#include "web/http/guard.h"
 #include "web/http/link.h"
 #include "web/http/mhd.h"
 #include "web/http/server.h"
@@ -27,12 +28,13 @@ static int serve(void) {
     Secrets secrets = {0};
     sd_event *loop;
 
-    int r = mhd_load();
+    int r = link_receive_secrets(WEB_CHANNEL_FD, &secrets);
+    if (r < 0)
+        return log_errno(r, "The web process gets no settings from the sampler");
+    r = mhd_start(guard_needs_gnutls(&secrets));
     if (r < 0)
         return log_errno(r, "The web process needs " MHD_LIBRARY);
-    r = link_receive_secrets(WEB_CHANNEL_FD, &secrets);
-    if (r >= 0)
-        r = sd_event_new(&loop);
+    r = sd_event_new(&loop);
     if (r >= 0)
         r = server_start(loop, WEB_CHANNEL_FD, &secrets);
     if (r < 0)

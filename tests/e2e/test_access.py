@@ -287,6 +287,15 @@ def test_the_sandbox_denies_files_and_nothing_that_serving_takes(start, spawn, f
     assert "$1 = -1\n$2 = -1\n$3 = -1\n$4 = 0\n" in answers
 
 
+def test_gnutls_is_started_only_for_a_secret(start, files):
+    """Asked to, GnuTLS logs a line when it starts."""
+    pmud = start("[soft]", env={**os.environ, "GNUTLS_DEBUG_LEVEL": "2"})
+    assert pmud.request("/metrics").status == 200 and "Enabled GnuTLS" not in pmud.log
+    pmud.reload("[soft]\n" + files.bearer)
+    wait_for(lambda: pmud.request("/metrics").status == 401)
+    assert "Enabled GnuTLS" in pmud.log
+
+
 def test_the_page_has_a_strict_policy(start):
     policy = start("").request("/").getheader("Content-Security-Policy")
     assert policy.startswith("default-src 'none';") and "unsafe" not in policy

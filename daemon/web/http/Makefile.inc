@@ -4,7 +4,7 @@ libpmud_a_SOURCES += \
 	%D%/guard.c %D%/guard.h \
 	%D%/gzip.c %D%/gzip.h \
 	%D%/link.c %D%/link.h \
-	%D%/mhd.h \
+	%D%/mhd.c %D%/mhd.h \
 	%D%/negotiate.c %D%/negotiate.h \
 	%D%/passwords.c %D%/passwords.h \
 	%D%/renderer.c %D%/renderer.h \

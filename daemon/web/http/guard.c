@@ -19,11 +19,16 @@ static int take_token(Guard *guard, const char *token) {
     return r < 0 ? r : digest_of(bare[0] ? bare : token, &guard->bare_token);
 }
 
+bool guard_needs_gnutls(const Secrets *secrets) {
+    return secrets->texts[SECRET_CERT] || secrets->texts[SECRET_TOKEN] ||
+           secrets->texts[SECRET_USERS];
+}
+
 int guard_init(Guard *guard, sd_event *loop, const Secrets *secrets, void (*woken)(void)) {
     char *token = secrets->texts[SECRET_TOKEN], *users = secrets->texts[SECRET_USERS];
 
     *guard = (Guard){.wants_certificate = secrets->texts[SECRET_CLIENT_CA], .has_token = token};
-    int r = secrets->texts[SECRET_CERT] || token || users ? digests_init() : 0;
+    int r = guard_needs_gnutls(secrets) ? digests_init() : 0;
     if (r >= 0 && token)
         r = take_token(guard, token);
     if (r >= 0 && users)

@@ -14,6 +14,8 @@ typedef struct Guard {
     Passwords *passwords;
 } Guard;
 
+bool guard_needs_gnutls(const Secrets *secrets);
+
 /* The secrets must outlive the guard. For `woken`, see passwords_new(). */
 int guard_init(Guard *guard, sd_event *loop, const Secrets *secrets, void (*woken)(void));
 

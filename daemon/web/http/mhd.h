@@ -28,3 +28,7 @@
     X(MHD_start_daemon)                                       \
     X(MHD_suspend_connection)
 DECLARE_LIBRARY(mhd, MHD_FUNCTIONS);
+
+/* Loads it. Unless `with_gnutls`, nothing in this process may use GnuTLS afterwards. Call it before
+ * any thread starts, since it changes the environment. */
+int mhd_start(bool with_gnutls);

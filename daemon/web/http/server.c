@@ -35,8 +35,6 @@ static struct {
     usec_t retire_by; /* 0 unless it is retiring */
 } server;
 
-DEFINE_LIBRARY(mhd, MHD_LIBRARY, MHD_FUNCTIONS);
-
 /* One request, from its headers to the end of its answer. */
 typedef struct Exchange {
     Waiter waiter;
