@@ -74,16 +74,17 @@ def test_peaks_keep_their_classic_buckets_only(start):
 
 
 def test_a_start_lasts_as_long_as_its_total(start):
-    before = time.time()
+    before = time.time() - 0.001  # a start is cut to the millisecond
     pmud = start(COUNT_CALLS)
     load("getitimer", 1000)
     first = pmud.families()[CALLS].only()
     assert before <= first.start <= time.time() and first.value >= 1000
 
-    before = time.time()
+    before = time.time() - 0.001
     pmud.reload(COUNT_CALLS + "events = page-faults")
     added = wait_for(lambda: pmud.families().get("pmud_soft_page_faults_total")).only()
     assert before <= added.start <= time.time()
+    assert all(abs(each.start - round(each.start, 3)) < 1e-6 for each in (first, added))
     assert pmud.families()[CALLS].only().start == first.start
 
     pmud.reload("[soft]\nper = system\nevents = page-faults")
