@@ -121,7 +121,8 @@ def with_descriptors():
     """On the simulated kernel, which has no BPF. Each CPU runs one cgroup."""
     def sample_for_a_while():
         time.sleep(1)  # for perf to attach; the simulated clock stands still
-        machine.run(10)
+        for _ in range(10):  # one command for all would outlast the simulator's time-out
+            machine.run(1)
         return 10
 
     with tempfile.TemporaryDirectory() as directory:
