@@ -16,9 +16,10 @@ def pmud(tmp_path):
 
 
 def test_once_prints_one_interval(pmud):
-    body = "interval = 300ms\n[soft]\nevents = cpu-clock\ncpus = 0"
+    """The interval begins before the counters are open, so it is long beside a slow start."""
+    body = "interval = 3s\n[soft]\nevents = cpu-clock\ncpus = 0"
     name = "pmud_soft_cpu_clock_seconds_total"
-    assert Metrics(pmud(body, "once").stdout).total(name) >= 0.29
+    assert Metrics(pmud(body, "once").stdout).total(name) >= 2.9
     counter, = json.loads(pmud(body, "once", "--json").stdout)["counters"]
     assert counter["name"] == name and counter["series"][0]["rate"] > 0
 
